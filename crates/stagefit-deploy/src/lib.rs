@@ -1,0 +1,1 @@
+//! Read, explain and edit vLLM-Omni deploy files as the engine reads them.

@@ -1,0 +1,1 @@
+//! Run a workload under variants on hardware targets, and judge the results.

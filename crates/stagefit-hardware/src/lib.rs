@@ -1,0 +1,1 @@
+//! Hardware profiles: probe a machine, or take a target from the catalogue.

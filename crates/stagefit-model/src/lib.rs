@@ -1,0 +1,1 @@
+//! Weights and KV cache geometry from a checkpoint's config and headers.

@@ -1,0 +1,1 @@
+//! Attribute the device time in Tenstorrent op reports to modules.

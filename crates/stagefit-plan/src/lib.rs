@@ -1,0 +1,1 @@
+//! Decide whether a deploy file fits a machine, and size its stages.

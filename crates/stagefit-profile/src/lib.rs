@@ -1,0 +1,1 @@
+//! Time the stages of a Python program without editing it.

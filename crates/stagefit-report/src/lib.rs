@@ -1,0 +1,22 @@
+//! Views of stagefit's results. A view lays a result out once, as a [`Page`]; the terminal,
+//! Markdown and CSV each supply only their syntax, and each keeps users' text as text.
+//!
+//! ```
+//! use stagefit_report::{Page, Table};
+//!
+//! let mut table = Table::new().text("stage").number("seconds");
+//! table.row(["a|b", "1.5"]);
+//! let mut page = Page::new();
+//! page.table(table);
+//! assert_eq!(page.to_markdown(), "| stage | seconds |\n|---|---:|\n| a\\|b | 1.5 |\n");
+//! ```
+
+pub mod deploy;
+pub mod fit;
+pub mod format;
+pub mod ops;
+mod page;
+pub mod profile;
+pub mod timeline;
+
+pub use page::{Line, Page, Span, Table, Tone};

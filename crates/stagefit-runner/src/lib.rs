@@ -1,0 +1,1 @@
+//! Run one process tree inside limits, sample it, and leave nothing behind.

@@ -1,0 +1,1 @@
+//! Built-in inference pipelines, and their set-up.

@@ -1,0 +1,1 @@
+//! Memory arithmetic for multi-stage inference pipelines, as pure functions.

@@ -1,0 +1,1 @@
+//! A streaming client for OpenAI-compatible servers, with playback and token metrics.

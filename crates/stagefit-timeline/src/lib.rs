@@ -1,0 +1,1 @@
+//! Start-up timelines from vLLM and vLLM-Omni logs: spans, critical path and failure cause.

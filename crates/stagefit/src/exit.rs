@@ -1,0 +1,44 @@
+use std::io;
+use std::process::ExitCode;
+
+use crate::output;
+
+const BAD_INPUT: u8 = 2;
+
+/// A command's answer. Bad usage or input is an `Err` instead.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Exit {
+    Yes,
+    /// A run failed, it does not fit, or there is a regression.
+    No,
+    MemoryGuard,
+    Interrupted {
+        signal: u8,
+    },
+}
+
+impl Exit {
+    pub(crate) fn yes_if(holds: bool) -> Self {
+        if holds { Self::Yes } else { Self::No }
+    }
+}
+
+pub(crate) fn status(result: anyhow::Result<Exit>) -> ExitCode {
+    ExitCode::from(match result {
+        Ok(Exit::Yes) => 0,
+        Ok(Exit::No) => 1,
+        Ok(Exit::MemoryGuard) => 3,
+        Ok(Exit::Interrupted { signal }) => 128 + signal,
+        Err(error) => {
+            output::error(&error);
+            BAD_INPUT
+        }
+    })
+}
+
+/// A reader that leaves early, such as `head`, does not change a command's answer.
+pub(crate) fn unless_pipe_closed(written: io::Result<()>) -> io::Result<()> {
+    written.or_else(
+        |error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },
+    )
+}

@@ -1,0 +1,13 @@
+//! Parsers for flag values that several commands share.
+
+use std::time::Duration;
+
+/// Keeps deadlines far from the range where a clock overflows.
+const A_YEAR_S: f64 = 365.0 * 24.0 * 3600.0;
+
+pub(crate) fn positive_seconds(text: &str) -> Result<Duration, &'static str> {
+    match text.parse() {
+        Ok(seconds @ 1e-3..=A_YEAR_S) => Ok(Duration::from_secs_f64(seconds)),
+        _ => Err("give a positive number of seconds, from 0.001 up to a year"),
+    }
+}

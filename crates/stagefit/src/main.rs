@@ -1,0 +1,5 @@
+//! The `stagefit` binary.
+
+fn main() -> std::process::ExitCode {
+    stagefit::run()
+}

@@ -1,0 +1,9 @@
+//! The real binary, driven as a user drives it.
+#![allow(clippy::unwrap_used, reason = "a failed step should fail the test")]
+
+mod deploy;
+mod fit;
+mod ops;
+mod profile;
+mod support;
+mod timeline;

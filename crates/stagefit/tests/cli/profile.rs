@@ -1,0 +1,1 @@
+//! `stagefit profile`.

@@ -1,0 +1,87 @@
+//! A scratch folder, and the binary run inside it.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+
+/// A path under the repository's `fixtures/`.
+pub(crate) fn fixture(name: &str) -> String {
+    format!("{}/../../fixtures/{name}", env!("CARGO_MANIFEST_DIR"))
+}
+
+pub(crate) struct Scratch(tempfile::TempDir);
+
+impl Scratch {
+    pub(crate) fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub(crate) fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub(crate) fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> &Self {
+        stagefit_files::write(&self.path(name), contents).unwrap();
+        self
+    }
+
+    pub(crate) fn read(&self, name: impl AsRef<Path>) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub(crate) fn read_json(&self, name: impl AsRef<Path>) -> Value {
+        serde_json::from_str(&self.read(name)).unwrap()
+    }
+
+    /// The binary in this folder, cut off from the machine's cards, caches and network.
+    pub(crate) fn command<S: AsRef<OsStr>>(
+        &self,
+        arguments: impl IntoIterator<Item = S>,
+    ) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_stagefit"));
+        command.args(arguments).current_dir(self.0.path()).stdin(Stdio::null());
+        command.env("NO_COLOR", "1").env("HF_HUB_OFFLINE", "1").env("HF_HOME", self.path("hf"));
+        command
+            .env("XDG_CACHE_HOME", self.path("cache"))
+            .env("STAGEFIT_NVML", self.path("no-nvml.so"));
+        command.env_remove("VLLM_OMNI_HW_PROFILE").env_remove("CUDA_VISIBLE_DEVICES");
+        command
+    }
+
+    /// Runs a command line that is split as a shell would, and expects `status`.
+    #[track_caller]
+    pub(crate) fn run(&self, line: &str, status: i32) -> Printed {
+        expect_status(&mut self.command(shlex::split(line).unwrap()), status)
+    }
+}
+
+pub(crate) struct Printed {
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+impl Printed {
+    pub(crate) fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+
+    /// Expects each of `words` on stderr.
+    #[track_caller]
+    pub(crate) fn complains_of(&self, words: &[&str]) {
+        for word in words {
+            assert!(self.stderr.contains(word), "want `{word}` in:\n{}", self.stderr);
+        }
+    }
+}
+
+#[track_caller]
+pub(crate) fn expect_status(command: &mut Command, status: i32) -> Printed {
+    let output = command.output().unwrap();
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    let printed = Printed { stdout: text(&output.stdout), stderr: text(&output.stderr) };
+    assert_eq!(output.status.code(), Some(status), "{}\n{}", printed.stdout, printed.stderr);
+    printed
+}

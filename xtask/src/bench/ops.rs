@@ -1,0 +1,5 @@
+use super::{Bench, Goal};
+
+pub(super) fn goals(_bench: &Bench) -> anyhow::Result<Vec<Goal>> {
+    anyhow::bail!("the ops benchmarks are not built yet")
+}
