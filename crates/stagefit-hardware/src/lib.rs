@@ -1,1 +1,55 @@
-//! Hardware profiles: probe a machine, or take a target from the catalogue.
+//! What a machine has, as the edge fork's hardware profile: probed from `/proc`, `/sys` and NVML,
+//! read from a file, or taken from a catalogue of boards and cards.
+//!
+//! A probe never fails. It works on any root folder, and what it cannot find stays `None`. NVML is
+//! loaded at run time, and only with the `nvml` feature.
+//!
+//! ```
+//! use stagefit_hardware::{HardwareClass, Target};
+//! use stagefit_units::Bytes;
+//!
+//! let board = Target::find("jetson_orin_8g")?.profile;
+//! assert_eq!(board.class(), HardwareClass::Jetson);
+//! assert_eq!(board.usable_ram(), Some(Bytes::gib(8)));
+//! # Ok::<(), stagefit_hardware::Error>(())
+//! ```
+
+use std::path::PathBuf;
+
+mod accelerator;
+mod gpu;
+mod isa;
+#[cfg(feature = "nvml")]
+mod nvml;
+mod probe;
+mod profile;
+mod reserve;
+mod target;
+
+pub use accelerator::{Accelerator, HardwareClass};
+pub use gpu::{Gpu, visible_gpus};
+pub use isa::Isa;
+#[cfg(feature = "nvml")]
+pub use nvml::{GpuMonitor, GpuProcess, GpuReading};
+pub use probe::{choose_cores, probe, probe_host, probe_root};
+pub use profile::{Cluster, ContainerLimits, PROFILE_VARIABLE, Profile};
+pub use reserve::{card_reserve, system_reserve};
+pub use target::Target;
+
+/// Why a profile, a target or a GPU reading could not be had.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say it")]
+pub enum Error {
+    #[error(transparent)]
+    File(#[from] stagefit_files::Error),
+    #[error("{path}: {problem}; `stagefit probe --json` prints a valid profile")]
+    Profile { path: PathBuf, problem: String },
+    #[error(
+        "there is no target `{name}`; try {}, or the path of a profile (`stagefit targets` lists the catalogue)",
+        near.join(", ")
+    )]
+    UnknownTarget { name: String, near: Vec<String> },
+    #[error("NVML is not available: tried {library}: {problem}")]
+    Nvml { library: String, problem: String },
+}

@@ -1,0 +1,39 @@
+# Kinds of ARM core by `CPU implementer` and `CPU part`, from the slowest to the fastest.
+# An `efficient` kind ranks below all others, whatever its frequency.
+- {id: [0x41, 0xd04], name: Cortex-A35, efficient: true}
+- {id: [0x41, 0xd03], name: Cortex-A53, efficient: true}
+- {id: [0x51, 0x801], name: Kryo 2xx Silver, efficient: true}
+- {id: [0x41, 0xd05], name: Cortex-A55, efficient: true}
+- {id: [0x51, 0x803], name: Kryo 3xx Silver, efficient: true}
+- {id: [0x51, 0x805], name: Kryo 4xx Silver, efficient: true}
+- {id: [0x41, 0xd46], name: Cortex-A510, efficient: true}
+- {id: [0x41, 0xd80], name: Cortex-A520, efficient: true}
+- {id: [0x41, 0xd07], name: Cortex-A57}
+- {id: [0x4e, 0x000], name: Denver}
+- {id: [0x4e, 0x003], name: Denver 2}
+- {id: [0x41, 0xd08], name: Cortex-A72}
+- {id: [0x41, 0xd09], name: Cortex-A73}
+- {id: [0x51, 0x800], name: Kryo 2xx Gold}
+- {id: [0x41, 0xd0a], name: Cortex-A75}
+- {id: [0x51, 0x802], name: Kryo 3xx Gold}
+- {id: [0x4e, 0x004], name: Carmel}
+- {id: [0x41, 0xd0b], name: Cortex-A76}
+- {id: [0x51, 0x804], name: Kryo 4xx Gold}
+- {id: [0x41, 0xd0c], name: Neoverse-N1}
+- {id: [0x41, 0xd0d], name: Cortex-A77}
+- {id: [0x41, 0xd41], name: Cortex-A78}
+- {id: [0x41, 0xd42], name: Cortex-A78AE}
+- {id: [0x41, 0xd4b], name: Cortex-A78C}
+- {id: [0x41, 0xd47], name: Cortex-A710}
+- {id: [0x41, 0xd49], name: Neoverse-N2}
+- {id: [0x41, 0xd4d], name: Cortex-A715}
+- {id: [0x41, 0xd81], name: Cortex-A720}
+- {id: [0x41, 0xd87], name: Cortex-A725}
+- {id: [0x41, 0xd44], name: Cortex-X1}
+- {id: [0x41, 0xd40], name: Neoverse-V1}
+- {id: [0x41, 0xd48], name: Cortex-X2}
+- {id: [0x41, 0xd4e], name: Cortex-X3}
+- {id: [0x41, 0xd4f], name: Neoverse-V2}
+- {id: [0x41, 0xd82], name: Cortex-X4}
+- {id: [0x41, 0xd83], name: Neoverse-V3AE}
+- {id: [0x41, 0xd85], name: Cortex-X925}

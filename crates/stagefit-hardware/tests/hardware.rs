@@ -1,0 +1,172 @@
+//! Probing made-up machines, and reading profiles and the catalogue.
+#![allow(clippy::unwrap_used, reason = "a failed step should fail the test")]
+
+use stagefit_hardware::{Accelerator, HardwareClass, Isa, Profile, Target, probe_root};
+use stagefit_units::Bytes;
+
+fn machine<N: AsRef<str>, T: AsRef<str>>(files: impl IntoIterator<Item = (N, T)>) -> Profile {
+    let root = tempfile::tempdir().unwrap();
+    for (name, text) in files {
+        stagefit_files::write(&root.path().join(name.as_ref()), text.as_ref()).unwrap();
+    }
+    probe_root(root.path())
+}
+
+fn arm_cpuinfo(parts: &[&str]) -> String {
+    let block = |(cpu, part)| {
+        format!(
+            "processor : {cpu}\nFeatures : asimd asimddp\nCPU implementer : 0x41\nCPU architecture: 8\nCPU part : {part}\n"
+        )
+    };
+    parts.iter().enumerate().map(block).collect::<Vec<_>>().join("\n")
+}
+
+/// Each CPU as its thread siblings and its frequency.
+fn x86(cpus: &[(&str, u64)], present: &str) -> Profile {
+    let folder = "sys/devices/system/cpu";
+    let mut files = vec![(format!("{folder}/present"), present.to_owned())];
+    for (cpu, (siblings, khz)) in cpus.iter().enumerate() {
+        files.push((
+            format!("{folder}/cpu{cpu}/topology/thread_siblings_list"),
+            (*siblings).to_owned(),
+        ));
+        files.push((format!("{folder}/cpu{cpu}/cpufreq/cpuinfo_max_freq"), khz.to_string()));
+    }
+    machine(files)
+}
+
+fn clusters(profile: &Profile) -> Vec<String> {
+    profile.clusters.iter().map(|cluster| cluster.cpus.to_string()).collect()
+}
+
+fn target(json: &str) -> Result<Target, String> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("my board.json");
+    stagefit_files::write(&path, json).unwrap();
+    Target::find(path.to_str().unwrap()).map_err(|error| error.to_string())
+}
+
+#[test]
+fn an_empty_root_is_unknown_rather_than_zero() {
+    let profile = machine::<&str, &str>([]);
+    assert_eq!((profile.n_logical, profile.ram_total_bytes), (None, None));
+    assert!(profile.to_json()["ram_total_bytes"].is_null());
+    assert_eq!(profile.to_fork_json()["ram_total_bytes"], 0);
+    assert_eq!(profile.notes.len(), 2);
+}
+
+#[test]
+fn arm_kinds_are_ranked_by_part_without_frequencies() {
+    let profile = machine([("proc/cpuinfo", arm_cpuinfo(&["0xd05", "0xd05", "0xd44", "0xd41"]))]);
+    assert_eq!(clusters(&profile), ["2", "3", "0-1"]);
+    assert_eq!(profile.cpu_model, "1 x Cortex-X1 + 1 x Cortex-A78 + 2 x Cortex-A55");
+    assert_eq!(profile.cpu_flags, ["dotprod", "neon"]);
+    assert_eq!(profile.class(), HardwareClass::Arm64Cpu);
+}
+
+#[test]
+fn an_old_layout_states_its_part_once() {
+    let cpuinfo = "Processor : ARMv7\nprocessor : 0\nprocessor : 1\n\nFeatures : neon\nCPU implementer : 0x41\nCPU architecture: 7\nCPU part : 0xc09\n";
+    let profile = machine([("proc/cpuinfo", cpuinfo)]);
+    assert_eq!((profile.arch.as_str(), clusters(&profile)), ("arm", vec!["0-1".to_owned()]));
+}
+
+#[test]
+fn favoured_cores_stay_with_their_kind() {
+    let profile = x86(
+        &[("0-1", 5200), ("0-1", 5200), ("2-3", 5000), ("2-3", 5000), ("4", 4900), ("5", 2500)],
+        "0-5",
+    );
+    assert_eq!(clusters(&profile), ["0-3", "4", "5"]);
+    assert_eq!((profile.n_logical, profile.n_physical), (Some(6), Some(4)));
+}
+
+#[test]
+fn an_offline_thread_does_not_make_another_kind() {
+    assert_eq!(clusters(&x86(&[("0-1", 3000), ("0-1", 3000), ("2", 3000)], "0-3")), ["0-2"]);
+}
+
+#[test]
+fn jetson_and_gb10_are_unified_without_nvml() {
+    let meminfo = ("proc/meminfo", "MemTotal: 8000 kB\nMemFree: 10 kB\nMemAvailable: 6000 kB\n");
+    let xavier =
+        machine([meminfo, ("proc/device-tree/compatible", "nvidia,p2972\0nvidia,tegra194\0")]);
+    let spark = machine([meminfo, ("proc/cpuinfo", &arm_cpuinfo(&["0xd85", "0xd87"].repeat(10)))]);
+    for board in [&xavier, &spark] {
+        assert_eq!(board.accelerator, Accelerator::CudaUnified);
+        assert_eq!(
+            (board.gpu_mem_bytes, board.gpus[0].free_bytes),
+            (Some(Bytes::kib(8000)), Some(Bytes::kib(6000)))
+        );
+    }
+    assert_eq!((xavier.supports_bf16, spark.supports_bf16), (false, true));
+}
+
+#[test]
+fn the_tightest_limit_of_a_nested_group_counts() {
+    let profile = machine([
+        ("proc/meminfo", "MemTotal: 16777216 kB\n"),
+        ("proc/self/cgroup", "0::/pods/mine\n"),
+        ("sys/fs/cgroup/pods/memory.max", "4294967296\n"),
+        ("sys/fs/cgroup/pods/mine/memory.max", "max\n"),
+        ("sys/fs/cgroup/pods/mine/cpu.max", "150000 100000\n"),
+    ]);
+    assert_eq!(
+        (profile.ram_total_bytes, profile.usable_ram()),
+        (Some(Bytes::gib(16)), Some(Bytes::gib(4)))
+    );
+    assert_eq!((profile.container.cpus, profile.usable_cores()), (Some(1.5), Some(2)));
+}
+
+#[test]
+fn version_one_groups_without_a_limit_give_none() {
+    let profile = machine([
+        ("sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712\n"),
+        ("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n"),
+        ("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n"),
+    ]);
+    assert_eq!((profile.container.cpus, profile.container.memory_bytes), (None, None));
+}
+
+#[test]
+fn every_catalogue_entry_is_a_valid_profile_file() {
+    for entry in Target::catalogue() {
+        assert_eq!(target(&entry.profile.to_json().to_string()).unwrap().profile, entry.profile);
+        assert_eq!(
+            entry.profile.gpus.is_empty(),
+            !entry.profile.accelerator.is_cuda(),
+            "{}",
+            entry.name
+        );
+    }
+}
+
+#[test]
+fn a_profile_file_is_named_by_its_stem_and_capped_by_its_flags() {
+    let board = target(
+        r#"{"arch": "x86_64", "cpu_flags": ["avx2"], "ram_total_bytes": "2GiB", "colour": 1}"#,
+    )
+    .unwrap();
+    assert_eq!((board.name.as_str(), board.isa), ("my board", Some(Isa::Avx2)));
+}
+
+#[test]
+fn an_edited_memory_size_wins_over_the_probed_card() {
+    let mut json = Target::find("t4").unwrap().profile.to_json();
+    json["gpu_mem_bytes"] = 1024.into();
+    assert_eq!(target(&json.to_string()).unwrap().profile.gpus[0].total_bytes, Some(Bytes(1024)));
+}
+
+#[test]
+fn malformed_profiles_name_the_cause() {
+    for (json, cause) in [
+        ("{}", "ram_total_bytes"),
+        ("[]", "JSON object"),
+        ("{\n\"ram_total_bytes\": -1}", "line 2"),
+        (r#"{"accelerator": "cuda"}"#, "cuda_discrete"),
+        (r#"{"schema": 2}"#, "newer stagefit"),
+    ] {
+        let message = target(json).unwrap_err();
+        assert!(message.contains(cause) && message.contains("my board.json"), "{message}");
+    }
+}
