@@ -1,0 +1,187 @@
+//! A deploy file with its chain of bases.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::file::{self, File};
+use crate::stage::{self, read};
+use crate::yaml::Writer;
+use crate::{
+    EngineVersion, Error, Node, Provenance, Schema, Setting, Stage, Warning, key_path, limits,
+    merge, origins, platform, warnings,
+};
+
+/// How to read a deploy file. By default: as the latest engine does, for no platform, in this
+/// process's environment.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub(crate) platform: Option<String>,
+    pub(crate) version: EngineVersion,
+    variables: HashMap<String, String>,
+}
+
+impl Options {
+    /// Applies the overrides under `platforms.NAME`, such as `cuda`, `rocm`, `npu` or `xpu`.
+    #[must_use]
+    pub fn platform(mut self, name: impl AsRef<str>) -> Self {
+        self.platform = Some(name.as_ref().to_lowercase());
+        self
+    }
+
+    /// Follows the rules and defaults of this release.
+    #[must_use]
+    pub fn engine_version(mut self, version: EngineVersion) -> Self {
+        self.version = version;
+        self
+    }
+
+    /// Resolves `${oc.env:NAME}` as `value`, whatever this process's environment holds.
+    #[must_use]
+    pub fn with_variable(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.variables.insert(name.into(), value.into());
+        self
+    }
+
+    pub(crate) fn variable(&self, name: &str) -> Option<String> {
+        self.variables.get(name).cloned().or_else(|| std::env::var(name).ok())
+    }
+}
+
+/// A deploy file, flattened as the engine flattens it.
+#[derive(Clone, Debug)]
+pub struct Deploy {
+    pub(crate) file: File,
+    /// The chain of `base_config`, nearest first.
+    pub(crate) bases: Arc<[File]>,
+    pub(crate) options: Options,
+    /// The merged files, with `platforms` still in them.
+    pub(crate) flat: Node,
+    on_platform: Option<Node>,
+}
+
+impl Deploy {
+    /// Reads the file at `path`, and its bases.
+    pub fn load(path: impl AsRef<Path>, options: &Options) -> Result<Self, Error> {
+        Self::parse(file::read_text(path.as_ref())?, path, options)
+    }
+
+    /// Reads `text` as if it were the file at `path`. Its bases are read from disk.
+    pub fn parse(
+        text: impl Into<String>,
+        path: impl AsRef<Path>,
+        options: &Options,
+    ) -> Result<Self, Error> {
+        let file = File::parse(text.into(), path.as_ref().into(), options)?;
+        let bases = read_bases(&file, options)?;
+        Ok(Self::assemble(file, bases.into(), options.clone()))
+    }
+
+    pub(crate) fn assemble(file: File, bases: Arc<[File]>, options: Options) -> Self {
+        let layers = bases.iter().rev().chain([&file]).map(|file| {
+            let mut root = file.root.clone();
+            root.entries_mut().shift_remove("base_config");
+            root
+        });
+        let flat = layers.reduce(|base, overlay| merge::documents(base, overlay, options.version));
+        let flat = flat.unwrap_or_default();
+        let on_platform = options.platform.as_ref().map(|name| platform::apply(flat.clone(), name));
+        Self { file, bases, options, flat, on_platform }
+    }
+
+    /// The path of the file.
+    pub fn path(&self) -> &Path {
+        &self.file.path
+    }
+
+    /// The paths of its bases, nearest first.
+    pub fn bases(&self) -> impl Iterator<Item = &Path> {
+        self.bases.iter().map(|base| &*base.path)
+    }
+
+    /// The file's own text, byte for byte.
+    pub fn text(&self) -> &str {
+        &self.file.text
+    }
+
+    /// The release whose rules were followed.
+    pub fn engine_version(&self) -> EngineVersion {
+        self.options.version
+    }
+
+    /// The flattened document. With a platform, its overrides are applied and `platforms` is gone.
+    pub fn document(&self) -> &Node {
+        self.on_platform.as_ref().unwrap_or(&self.flat)
+    }
+
+    /// The value at a path such as `connectors.shared.extra`, exactly as it is spelt. For a stage's
+    /// key in whichever spelling, use [`Stage::get`].
+    pub fn get(&self, path: &str) -> Option<&Node> {
+        self.document().at(&key_path::split(path)?)
+    }
+
+    /// The flattened document as YAML. It holds the values of the environment variables that the
+    /// files name; [`Deploy::flat_variant`] does not.
+    pub fn to_yaml(&self) -> String {
+        Writer::VALUES.document(self.document())
+    }
+
+    /// Every value of the flattened document, with its file and line and what it overrode.
+    pub fn origins(&self) -> Vec<Provenance> {
+        origins::list(self.document())
+    }
+
+    /// Which list holds the stages.
+    pub fn schema(&self) -> Schema {
+        if self.flat.get("stage_args").is_some() { Schema::StageArgs } else { Schema::Stages }
+    }
+
+    /// The pipeline that the file names. Without one, the engine goes by the model.
+    pub fn pipeline(&self) -> Option<&str> {
+        self.document().get("pipeline")?.as_str()
+    }
+
+    /// Whether stages stream chunks to each other. It is on by default, except with `stage_args`.
+    pub fn async_chunk(&self) -> Setting<bool> {
+        match self.document().get("async_chunk") {
+            Some(node) => Setting { value: read::truthy(node), origin: node.origin.clone() },
+            None => Setting::defaulted(self.schema() == Schema::Stages),
+        }
+    }
+
+    /// The stages, in the file's order. A setting of the wrong type or range is an error.
+    pub fn stages(&self) -> Result<Vec<Stage>, Error> {
+        let entries = self.document().items(self.schema().list_key());
+        entries.iter().map(|entry| stage::from_entry(entry, self)).collect()
+    }
+
+    /// What the files probably do not mean, in the order of the files and their lines.
+    pub fn warnings(&self) -> Vec<Warning> {
+        warnings::find(self)
+    }
+}
+
+fn read_bases(file: &File, options: &Options) -> Result<Vec<File>, Error> {
+    let mut bases: Vec<File> = Vec::new();
+    while let Some((path, at)) = bases.last().unwrap_or(file).base() {
+        let chain = || [file].into_iter().chain(&bases).map(|file| &*file.path);
+        if chain().any(|seen| is_same_file(seen, &path)) {
+            let chain = chain().chain([&*path]).map(Path::to_owned).collect();
+            return Err(Error::Cycle { at, chain });
+        } else if bases.len() + 1 >= limits::CHAIN {
+            return Err(Error::ChainTooLong { at });
+        }
+        let text = file::read_text(&path).map_err(|error| match error {
+            stagefit_files::Error::Read { path, source } => {
+                Error::MissingBase { at, base: path, source }
+            }
+            other => other.into(),
+        })?;
+        bases.push(File::parse(text, path.into(), options)?);
+    }
+    Ok(bases)
+}
+
+pub(crate) fn is_same_file(a: &Path, b: &Path) -> bool {
+    matches!((a.canonicalize(), b.canonicalize()), (Ok(a), Ok(b)) if a == b)
+}

@@ -1,0 +1,180 @@
+//! Edits, made and checked in memory before they are written.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::deploy::is_same_file;
+use crate::yaml::Writer;
+use crate::{Deploy, Error, Node, Schema, file, key_path, stage};
+
+mod difference;
+mod relocate;
+mod rewrite;
+mod splice;
+mod target;
+mod update;
+
+pub use update::Update;
+
+/// A file's new text, which has been read again and holds the intended values.
+#[derive(Clone, Debug)]
+pub struct Edit {
+    result: Deploy,
+    /// The text that was read, if the edit replaces that file.
+    replaces: Option<String>,
+    changes: Vec<Change>,
+    pinned: Vec<String>,
+}
+
+/// A value of the flattened document that an edit changes. Values are YAML on one line, and one
+/// from the environment is shown as its `${oc.env:...}`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Change {
+    /// The path that was written, in the file's own spelling.
+    pub key: String,
+    /// `None` if the key is new.
+    pub before: Option<String>,
+    /// `None` if the key is gone.
+    pub after: Option<String>,
+}
+
+impl Deploy {
+    /// This file with `updates` applied in order, and every other byte kept. Bases are never edited.
+    ///
+    /// If the options name a platform and it overrides a key, that override is what changes.
+    pub fn edit(&self, updates: &[Update]) -> Result<Edit, Error> {
+        self.edit_to(updates, self.path())
+    }
+
+    /// As [`Deploy::edit`], for a file at `destination`, from which `base_config` stays valid.
+    pub fn edit_to(
+        &self,
+        updates: &[Update],
+        destination: impl AsRef<Path>,
+    ) -> Result<Edit, Error> {
+        let destination = destination.as_ref();
+        let in_place = destination == self.path() || is_same_file(destination, self.path());
+        let start = if in_place { self.clone() } else { relocate::to(self, destination)? };
+        let edit = Edit::apply(start, updates, false)?;
+        Ok(Edit { replaces: in_place.then(|| self.text().to_owned()), ..edit })
+    }
+
+    /// A new file at `destination` with this one as its base, and only what `updates` change.
+    pub fn overlay(
+        &self,
+        updates: &[Update],
+        destination: impl AsRef<Path>,
+    ) -> Result<Edit, Error> {
+        if self.schema() == Schema::StageArgs {
+            return Err(Error::LegacyOverlay { file: self.path().to_owned() });
+        }
+        Edit::apply(relocate::empty_overlay(self, destination.as_ref())?, updates, true)
+    }
+
+    /// The text of a file that needs no base, with `updates` applied, to be written anywhere.
+    /// `platforms` stays in it, and a value from the environment stays an `${oc.env:...}`.
+    pub fn flat_variant(&self, updates: &[Update]) -> Result<String, Error> {
+        Ok(Writer::PORTABLE.document(&self.edit(updates)?.result.flat))
+    }
+
+    /// Writes [`Deploy::to_yaml`] to `destination`, which may not be one of the files it came from.
+    pub fn write_flat(&self, destination: &Path) -> Result<(), Error> {
+        relocate::refuse_base([self.path()].into_iter().chain(self.bases()), destination)?;
+        Ok(stagefit_files::write(destination, self.to_yaml())?)
+    }
+}
+
+impl Edit {
+    fn apply(start: Deploy, updates: &[Update], skips_unchanged: bool) -> Result<Self, Error> {
+        let (before, faults) = (start.flat.clone(), faults(&start));
+        let (mut result, mut pinned) = (start, Vec::new());
+        for update in updates {
+            for path in target::paths(&result, update)? {
+                if !(skips_unchanged && result.flat.at(&path) == Some(&update.node)) {
+                    result = rewrite::set(&result, &path, &update.node, &mut pinned)?;
+                }
+            }
+            if let Some(fault) = self::faults(&result).iter().find(|new| !faults.contains(new)) {
+                return Err(update.refuse(fault));
+            }
+        }
+        let show = |node: Option<&Node>| node.map(|node| Writer::PORTABLE.inline(node));
+        let changes = difference::between(&before, &result.flat).into_iter().map(|found| Change {
+            key: key_path::join(&found.path),
+            before: show(found.present),
+            after: show(found.wanted),
+        });
+        let changes: Vec<_> = changes.collect();
+        pinned.retain(|key| changes.iter().all(|change| change.key != *key));
+        Ok(Self { result, replaces: None, changes, pinned })
+    }
+
+    /// The new text of the file.
+    pub fn text(&self) -> &str {
+        self.result.text()
+    }
+
+    /// The file as it will read once it is written.
+    pub fn deploy(&self) -> &Deploy {
+        &self.result
+    }
+
+    /// The values that change.
+    pub fn changes(&self) -> &[Change] {
+        &self.changes
+    }
+
+    /// The keys that shared an edited value through an anchor or an interpolation, and were
+    /// written out so that they keep their meaning.
+    pub fn pinned(&self) -> &[String] {
+        &self.pinned
+    }
+
+    /// Writes the file atomically. When that replaces the file that was read, it keeps its mode,
+    /// and the old text is left in a `.yaml.bak`, whose path is returned. A file whose text would
+    /// not change is left alone.
+    pub fn save(&self) -> Result<Option<PathBuf>, Error> {
+        let path = self.result.path();
+        let backup = match &self.replaces {
+            Some(old) if old == self.text() => return Ok(None),
+            Some(old) if *old != file::read_text(path)? => {
+                return Err(Error::ChangedMeanwhile { file: path.to_owned() });
+            }
+            Some(old) => Some(self.back_up(old)?),
+            None => None,
+        };
+        stagefit_files::write(path, self.text())?;
+        Ok(backup)
+    }
+
+    fn back_up(&self, old: &str) -> Result<PathBuf, Error> {
+        let path = self.result.path();
+        let backup = path.with_extension("yaml.bak");
+        relocate::refuse_base(self.result.bases(), &backup)?;
+        // The backup takes the file's mode before its text, so that a private file stays private.
+        if !backup.exists() {
+            stagefit_files::write(&backup, "")?;
+        }
+        fs::metadata(path)
+            .and_then(|file| fs::set_permissions(&backup, file.permissions()))
+            .map_err(|source| stagefit_files::Error::Write { path: backup.clone(), source })?;
+        stagefit_files::write(&backup, old)?;
+        Ok(backup)
+    }
+}
+
+/// The settings of the wrong type or range, without their lines, which an edit may move.
+fn faults(deploy: &Deploy) -> Vec<String> {
+    let entries = deploy.document().items(deploy.schema().list_key()).iter();
+    let errors = entries.filter_map(|entry| stage::from_entry(entry, deploy).err());
+    let describe = |mut error| {
+        if let Error::WrongType { at, .. } = &mut error {
+            *at = None;
+        }
+        error.to_string()
+    };
+    errors.map(describe).collect()
+}

@@ -1,0 +1,129 @@
+//! From the key of an update to the paths that the engine will read.
+
+use super::Update;
+use crate::stage::keys;
+use crate::stage::spelling::{
+    self, CONTAINERS, ENGINE_ARGS, ENGINE_EXTRAS, PARALLEL_CONFIG, RUNTIME,
+};
+use crate::{Deploy, Error, Node, Schema, key_path, platform};
+
+/// The paths to write in the flattened document: one, or with `stages.*`, one for each stage.
+pub(super) fn paths(deploy: &Deploy, update: &Update) -> Result<Vec<Vec<String>>, Error> {
+    let steps: Vec<&str> = update.path.iter().map(String::as_str).collect();
+    let (platform, id, rest) = match &steps[..] {
+        ["base_config", ..] => return Err(update.refuse("change `base_config` in an editor")),
+        ["stages" | "stage_args", id, rest @ ..] => (None, *id, rest),
+        ["platforms", name, "stages", id, rest @ ..] => (Some(*name), *id, rest),
+        _ => return Ok(vec![update.path.clone()]),
+    };
+    if matches!(rest, [] | ["stage_id"]) {
+        return Err(update.refuse("name a setting of a stage, as in stages.1.max_num_seqs"));
+    }
+    let stages = deploy.flat.items(deploy.schema().list_key());
+    let known: Vec<_> = stages.iter().filter_map(Node::stage_id).collect();
+    let ids = match id.parse() {
+        Ok(id) if known.contains(&id) || update.adds_stage => vec![id],
+        Err(_) if id == "*" && !known.is_empty() => known,
+        _ => {
+            let (file, id) = (deploy.path().to_owned(), id.to_owned());
+            return Err(Error::NoSuchStage { file, id, known });
+        }
+    };
+    Ok(ids.iter().map(|id| stage_path(deploy, platform, &id.to_string(), rest)).collect())
+}
+
+/// A stage's key as the user spelt it: `engine_args.hf_overrides.a` is `[engine_args]`,
+/// `hf_overrides` and `[a]`.
+struct Spelt<'a> {
+    container: &'a [&'a str],
+    key: &'a str,
+    below: &'a [&'a str],
+}
+
+impl<'a> Spelt<'a> {
+    fn new(steps: &'a [&'a str]) -> Self {
+        let mut at = usize::from(steps.len() > 1 && CONTAINERS.contains(&steps[0]));
+        if matches!(steps[at..], [PARALLEL_CONFIG, size] if keys::PARALLEL.contains(&size)) {
+            at += 1;
+        }
+        Self { container: &steps[..at], key: steps[at], below: &steps[at + 1..] }
+    }
+}
+
+fn stage_path(deploy: &Deploy, platform: Option<&str>, id: &str, steps: &[&str]) -> Vec<String> {
+    let spelt = Spelt::new(steps);
+    let absent = Node::default();
+    let at = |path: &[&str]| deploy.flat.at(path).unwrap_or(&absent);
+    let whole = |above: &[&str], key: &[&str]| key_path::owned(&[above, key, spelt.below].concat());
+
+    let list = [deploy.schema().list_key(), id];
+    let in_stage = stage_spelling(at(&list), deploy.schema(), &spelt);
+    let Some(name) = platform.or(deploy.options.platform.as_deref()) else {
+        return whole(&list, &in_stage);
+    };
+    let section = ["platforms", name, "stages", id];
+    let outranks_platform = in_stage[0] == ENGINE_EXTRAS && keys::is_field(spelt.key);
+    match platform_spelling(at(&section), &spelt) {
+        Some(path) if platform.is_some() || !outranks_platform => whole(&section, &path),
+        None if platform.is_some() => {
+            let nested = &steps[..steps.len() - spelt.below.len()];
+            let nested = nested
+                .strip_prefix(&[ENGINE_ARGS])
+                .or(nested.strip_prefix(&[RUNTIME]))
+                .unwrap_or(nested);
+            whole(&section, &[&platform::home(at(&section), nested[0])[..], &nested[1..]].concat())
+        }
+        _ => whole(&list, &in_stage),
+    }
+}
+
+fn stage_spelling<'a>(stage: &Node, schema: Schema, spelt: &Spelt<'a>) -> Vec<&'a str> {
+    let spellings = spelling::spellings(schema, spelt.key);
+    let present = spelling::present(stage, schema, spelt.key);
+    let asked = [spelt.container, &[spelt.key]].concat();
+    let rank = |path: &Vec<&str>| spellings.iter().position(|spelling| spelling == path);
+
+    // Where mappings of several spellings merge, the one that has the inner key decides it.
+    let decides = |(path, node): &&(Vec<&str>, &Node)| {
+        node.at(spelt.below).is_some()
+            || node.as_map().is_none()
+            || !spelling::merges(path, spelt.key)
+    };
+    let winner = present.iter().find(decides).or(present.first()).map(|(path, _)| path);
+    let would_win = rank(&asked).is_some() && winner.is_none_or(|path| rank(&asked) <= rank(path));
+    let is_foreign = rank(&asked).is_none() && !keys::OF_STAGES.contains(spelt.key);
+    let is_kept_as_asked = if spelt.container.is_empty() {
+        is_foreign && stage.get(spelt.key).is_some()
+    } else {
+        would_win || is_foreign
+    };
+    if is_kept_as_asked {
+        return asked;
+    }
+    // A new key joins its kin: in a mapping that the stage already has, or else where it is shortest.
+    let has_kin = |path: &&Vec<&str>| {
+        let container = &path[..path.len() - 1];
+        let is_group = !matches!(container, [] | [ENGINE_EXTRAS]);
+        is_group
+            && path.ends_with(&[spelt.key])
+            && stage.at(container).is_some_and(|n| !n.is_null())
+    };
+    let shortest = || spellings.iter().min_by_key(|path| path.len());
+    winner.or_else(|| spellings.iter().find(has_kin)).or_else(shortest).cloned().unwrap_or(asked)
+}
+
+/// The path in a platform's entry that overrides the key.
+fn platform_spelling<'a>(entry: &'a Node, spelt: &Spelt<'a>) -> Option<Vec<&'a str>> {
+    platform::overrides(entry).into_iter().rev().find_map(|(path, node)| {
+        let name = path[path.len() - 1];
+        let is_group = name == ENGINE_EXTRAS
+            || (name == PARALLEL_CONFIG && keys::PARALLEL.contains(&spelt.key));
+        if is_group && node.get(spelt.key).is_some() {
+            return Some([&path[..], &[spelt.key]].concat());
+        }
+        let leaves_alone = platform::merges(name)
+            && node.as_map().is_some()
+            && spelt.below.first().is_some_and(|inner| node.get(inner).is_none());
+        (name == spelt.key && !leaves_alone).then_some(path)
+    })
+}

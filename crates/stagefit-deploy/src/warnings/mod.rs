@@ -1,0 +1,65 @@
+//! What the engine accepts or passes over, and the author probably did not mean.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use stagefit_units::StageId;
+
+use crate::{EngineVersion, Origin};
+
+mod search;
+
+pub(crate) use search::find;
+
+/// A doubt about one line of a file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Warning {
+    /// The line in doubt.
+    #[serde(flatten)]
+    pub origin: Origin,
+    /// What looks wrong.
+    #[serde(flatten)]
+    pub concern: Concern,
+}
+
+/// The kinds of [`Warning`]. Each displays as its cause and its remedy.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say it")]
+pub enum Concern {
+    #[error("the engine has no key `{key}`; did you mean `{suggestion}`?")]
+    Misspelt { key: String, suggestion: String },
+    #[error("`{key}` has no effect, because `{winner}` ({winner_at}) outranks it; keep one")]
+    Shadowed { key: String, winner: String, winner_at: Origin },
+    #[error("the engine does not read `{key}` here; write it as `{spelling}`")]
+    Misplaced { key: String, spelling: String },
+    #[error("platform {platform} overrides stage {stage_id}, which does not exist; check the id")]
+    PlatformForMissingStage { platform: String, stage_id: StageId },
+    #[error(
+        "the base has no stage {stage_id}, so this entry overrides nothing; the engine uses it only \
+         if the pipeline has such a stage"
+    )]
+    OverlayForMissingStage { stage_id: StageId },
+    #[error(
+        "`{key}` is text, and code that tests it takes any text for true; write false without \
+         quotes, or decode a variable with oc.decode"
+    )]
+    FalseAsText { key: String },
+    #[error(
+        "stage {stage_id} lists {listed} devices, but its parallel sizes use {used}; the engine \
+         refuses that for a language-model stage"
+    )]
+    SpareDevices { stage_id: StageId, listed: usize, used: u32 },
+    #[error("vLLM-Omni {version} rejects `stage_args`; use `stages`, or an older engine")]
+    LegacySchema { version: EngineVersion },
+    #[error("the engine refuses model_runner v2 on {platform}; set it to v1 for that platform")]
+    RunnerUnsupported { platform: String },
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.origin, self.concern)
+    }
+}

@@ -1,0 +1,9 @@
+//! YAML as OmegaConf reads it, and YAML that it reads back.
+
+mod construct;
+pub(crate) mod scalar;
+pub(crate) mod syntax;
+mod writer;
+
+pub(crate) use construct::{construct, key, unresolved};
+pub(crate) use writer::Writer;
