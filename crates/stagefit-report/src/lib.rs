@@ -14,9 +14,11 @@
 pub mod deploy;
 pub mod fit;
 pub mod format;
+pub mod hardware;
 pub mod ops;
 mod page;
 pub mod profile;
+pub mod run;
 pub mod timeline;
 
 pub use page::{Line, Page, Span, Table, Tone};

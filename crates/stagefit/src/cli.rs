@@ -1,6 +1,6 @@
 use clap::{Parser, Subcommand};
 
-use crate::commands::{deploy, fit, ops, profile, size, timeline};
+use crate::commands::{deploy, fit, ops, probe, profile, run, size, targets, timeline};
 use crate::exit::Exit;
 
 /// Does an inference pipeline fit, how long does it take to start, and does it keep up?
@@ -21,6 +21,9 @@ pub(crate) enum Command {
     Profile(profile::Args),
     Ops(ops::Args),
     Deploy(deploy::Args),
+    Run(run::Args),
+    Probe(probe::Args),
+    Targets(targets::Args),
 }
 
 impl Command {
@@ -32,6 +35,9 @@ impl Command {
             Self::Profile(args) => args.run(),
             Self::Ops(args) => args.run(),
             Self::Deploy(args) => args.run(),
+            Self::Run(args) => args.run(),
+            Self::Probe(args) => args.run(),
+            Self::Targets(args) => args.run(),
         }
     }
 }

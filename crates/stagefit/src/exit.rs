@@ -1,6 +1,8 @@
 use std::io;
 use std::process::ExitCode;
 
+use stagefit_runner::{Interrupt, Status};
+
 use crate::output;
 
 const BAD_INPUT: u8 = 2;
@@ -20,6 +22,14 @@ pub(crate) enum Exit {
 impl Exit {
     pub(crate) fn yes_if(holds: bool) -> Self {
         if holds { Self::Yes } else { Self::No }
+    }
+
+    pub(crate) fn of_run(status: Status, interrupt: &Interrupt) -> Self {
+        match (interrupt.signal(), status) {
+            (Some(signal), _) => Self::Interrupted { signal },
+            (None, Status::OutOfMemory) => Self::MemoryGuard,
+            (None, status) => Self::yes_if(status == Status::Ok),
+        }
     }
 }
 

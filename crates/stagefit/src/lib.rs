@@ -21,12 +21,14 @@ pub use script::Script;
 
 /// Runs `stagefit` with this process's arguments.
 pub fn run() -> ExitCode {
-    exit::status(cli::Cli::parse().command.run())
+    stagefit_runner::supervise_if_asked()
+        .unwrap_or_else(|| exit::status(cli::Cli::parse().command.run()))
 }
 
 /// Runs one command under the name and flags of the Python script that it replaces.
 pub fn run_script(script: Script) -> ExitCode {
-    exit::status(script.parse(std::env::args_os()).run())
+    stagefit_runner::supervise_if_asked()
+        .unwrap_or_else(|| exit::status(script.parse(std::env::args_os()).run()))
 }
 
 /// The definition of the command line, for generating references and completions.

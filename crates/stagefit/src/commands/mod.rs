@@ -1,6 +1,9 @@
 pub(crate) mod deploy;
 pub(crate) mod fit;
 pub(crate) mod ops;
+pub(crate) mod probe;
 pub(crate) mod profile;
+pub(crate) mod run;
 pub(crate) mod size;
+pub(crate) mod targets;
 pub(crate) mod timeline;

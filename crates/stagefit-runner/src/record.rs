@@ -1,0 +1,173 @@
+use std::fmt;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use stagefit_units::{Bytes, CpuSet};
+
+use crate::{Error, Levers, RECORD_FILE};
+
+pub(crate) const SCHEMA: u32 = 1;
+
+/// How a run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// The command exited with 0, or the caller had finished with it.
+    Ok,
+    /// It exited with another status, or a signal killed it.
+    Failed,
+    /// It ran past the timeout.
+    Timeout,
+    /// The memory guard stopped it.
+    OutOfMemory,
+    /// The caller was interrupted or killed.
+    Interrupted,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Ok => "ok",
+            Self::Failed => "failed",
+            Self::Timeout => "timed out",
+            Self::OutOfMemory => "out of memory",
+            Self::Interrupted => "interrupted",
+        })
+    }
+}
+
+/// What happened in a run. Times are in seconds since launch.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Record {
+    /// The version of this format.
+    pub schema: u32,
+    /// The command, with secrets hidden.
+    pub command: Vec<String>,
+    /// How it ended.
+    pub status: Status,
+    /// Why the supervisor stopped it, if it did.
+    pub stop_reason: Option<String>,
+    /// The command's exit status, or minus the signal that killed it.
+    pub returncode: Option<i32>,
+    /// The launch, in Unix seconds.
+    pub started_at: f64,
+    /// From launch to the end, without the clean-up.
+    pub wall_s: f64,
+    /// The whole tree's CPU time in user mode.
+    pub cpu_user_s: f64,
+    /// The whole tree's CPU time in the kernel.
+    pub cpu_system_s: f64,
+    /// The most anonymous and shared memory that the tree held, with shared pages counted once.
+    pub peak_memory_bytes: Bytes,
+    /// Whether that is the kernel's peak for the largest process, because sampling saw less.
+    pub peak_from_kernel: bool,
+    /// The kernel's peak resident size of the largest process.
+    pub max_rss_bytes: Bytes,
+    /// The highest sum of resident sizes, which counts shared pages repeatedly and mapped files too.
+    pub peak_summed_rss_bytes: Bytes,
+    /// The tree's GPU memory; `None` if none was seen.
+    pub gpu: Option<GpuUse>,
+    /// The CPUs that it was pinned to.
+    pub cpus: Option<CpuSet>,
+    /// Which limits held.
+    pub levers: Levers,
+    /// How many processes were still running at the end, and were ended.
+    pub processes_ended: usize,
+    /// Processes that not even SIGKILL ended, because they were stuck in the kernel.
+    pub survivors: Vec<u32>,
+    /// The first 2,000 processes that sampling saw.
+    pub processes: Vec<ProcessRecord>,
+    /// At most 2,000 samples. In a long run each keeps the peak of those it stands for.
+    pub samples: Vec<Sample>,
+}
+
+impl Record {
+    /// Reads the record in a run's folder.
+    pub fn load(folder: &Path) -> Result<Self, Error> {
+        let path = folder.join(RECORD_FILE);
+        let record: Self = stagefit_files::read_json(&path, Bytes::mib(64))?;
+        if record.schema > SCHEMA {
+            return Err(Error::Refused(format!(
+                "{}: schema {} needs a newer stagefit",
+                path.display(),
+                record.schema
+            )));
+        }
+        Ok(record)
+    }
+}
+
+/// The GPU memory of a tree.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct GpuUse {
+    /// The peak over all devices together.
+    pub peak_bytes: Bytes,
+    /// The peak on each visible device, in logical order.
+    pub peak_bytes_by_device: Vec<Bytes>,
+    /// The peak of host and GPU memory at one moment.
+    pub peak_combined_bytes: Bytes,
+    /// How the memory was told from other programs'.
+    pub method: GpuMethod,
+}
+
+/// How a tree's GPU memory is told from other programs', from the surest way to the least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum GpuMethod {
+    /// NVML listed the tree's own process ids.
+    PerProcess,
+    /// NVML's ids are of another namespace, so processes that appeared after launch were counted.
+    NewProcesses,
+    /// NVML gave no figures by process, so the device's growth since launch was counted.
+    DeviceGrowth,
+}
+
+impl fmt::Display for GpuMethod {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::PerProcess => "by process",
+            Self::NewProcesses => {
+                "as the processes new since launch, since NVML's ids are not this container's"
+            }
+            Self::DeviceGrowth => {
+                "as the card's growth since launch, since NVML gives no figures by process"
+            }
+        })
+    }
+}
+
+/// One process of the tree.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ProcessRecord {
+    /// Its id.
+    pub pid: u32,
+    /// The id of its parent when it was first seen.
+    pub parent: u32,
+    /// Its last short name.
+    pub name: String,
+    /// The start of its command line, with secrets hidden.
+    pub command: String,
+    /// When it started, to the kernel's 10 ms.
+    pub start_s: f64,
+    /// When it was first seen to be gone; `None` if it ran to the end.
+    pub end_s: Option<f64>,
+}
+
+/// The tree at one moment.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Sample {
+    /// The moment.
+    pub t_s: f64,
+    /// Host memory, with shared pages counted once.
+    pub memory_bytes: Bytes,
+    /// GPU memory over all devices, where NVML is present.
+    pub gpu_memory_bytes: Option<Bytes>,
+    /// CPU time so far.
+    pub cpu_s: f64,
+    /// Live processes.
+    pub processes: usize,
+}

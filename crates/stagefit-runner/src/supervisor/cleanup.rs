@@ -1,0 +1,95 @@
+//! Ending every descendant: politely, then by force.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use rustix::io::Errno;
+use rustix::process::{
+    Pid, PidfdFlags, Signal, WaitOptions, kill_process, pidfd_open, pidfd_send_signal, wait,
+};
+
+use super::events::{Event, Events};
+use super::process::{self, Snapshot};
+use super::tree::Tree;
+
+const POLL: Duration = Duration::from_millis(10);
+/// A signal to a whole job arrives twice, directly and through the caller. Only a later one hurries.
+const SAME_INTERRUPT: Duration = Duration::from_millis(250);
+/// A process that frees a large GPU allocation can take seconds to die.
+const FORCE_PATIENCE: Duration = Duration::from_secs(30);
+
+/// Waits for the supervisor's children, and keeps the command's exit status.
+pub(super) struct Reaper {
+    command: i32,
+    pub(super) returncode: Option<i32>,
+}
+
+impl Reaper {
+    pub(super) fn new(command: i32) -> Self {
+        Self { command, returncode: None }
+    }
+
+    /// Returns whether any descendant is left.
+    pub(super) fn reap(&mut self) -> bool {
+        loop {
+            match wait(WaitOptions::NOHANG) {
+                Ok(Some((pid, status))) if pid.as_raw_nonzero().get() == self.command => {
+                    self.returncode =
+                        status.exit_status().or(status.terminating_signal().map(|signal| -signal));
+                }
+                Ok(Some(_)) | Err(Errno::INTR) => {}
+                Ok(None) => return true,
+                Err(_) => return false,
+            }
+        }
+    }
+}
+
+pub(super) struct Cleanup {
+    pub(super) ended: usize,
+    pub(super) survivors: Vec<u32>,
+}
+
+pub(super) fn end_all(reaper: &mut Reaper, events: &mut Events, grace: Duration) -> Cleanup {
+    let mut tree = Tree::new();
+    let mut asked = HashSet::new();
+    let start = Instant::now();
+    let mut force_at = start + grace;
+    let mut left = Vec::new();
+    while reaper.reap() {
+        let now = Instant::now();
+        if now > force_at + FORCE_PATIENCE {
+            return Cleanup {
+                ended: asked.len(),
+                survivors: left.iter().map(|it: &Snapshot| it.pid.cast_unsigned()).collect(),
+            };
+        }
+        left = tree.snapshot();
+        for process in &left {
+            if asked.insert((process.pid, process.start_ticks)) {
+                // A stopped process acts on the first only after the second.
+                signal(process, Signal::TERM);
+                signal(process, Signal::CONT);
+            }
+            if now >= force_at {
+                signal(process, Signal::KILL);
+            }
+        }
+        if events.next(POLL) == Event::Interrupt && start.elapsed() > SAME_INTERRUPT {
+            force_at = force_at.min(now);
+        }
+    }
+    Cleanup { ended: asked.len(), survivors: Vec::new() }
+}
+
+/// Signals a process, and never a later one that has its id. One that is gone needs no signal.
+fn signal(process: &Snapshot, signal: Signal) {
+    let Some(pid) = Pid::from_raw(process.pid) else { return };
+    let handle = pidfd_open(pid, PidfdFlags::empty());
+    if process::stat(process.pid).is_some_and(|stat| stat.starttime == process.start_ticks) {
+        // Kernels before 5.3 have no pidfds.
+        let _ = handle
+            .and_then(|handle| pidfd_send_signal(handle, signal))
+            .or_else(|_| kill_process(pid, signal));
+    }
+}

@@ -1,0 +1,59 @@
+use std::fs::{self, File, OpenOptions};
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::Command;
+
+use super::pin::Pinning;
+use super::sys::{self, Namespace};
+use super::view::MachineView;
+use crate::{LOG_FILE, RECORD_FILE, Spec};
+
+/// Empties the log, and removes an earlier run's record so that it cannot pass for this one's.
+pub(super) fn fresh_log(folder: &Path) -> io::Result<File> {
+    fs::create_dir_all(folder)?;
+    if folder.join(RECORD_FILE).exists() {
+        fs::remove_file(folder.join(RECORD_FILE))?;
+    }
+    // Appending keeps several writers from overwriting each other.
+    let log = OpenOptions::new().append(true).create(true).open(folder.join(LOG_FILE))?;
+    log.set_len(0)?;
+    Ok(log)
+}
+
+/// Starts the command, inside the machine view if the kernel allows, and returns its id.
+pub(super) fn spawn(
+    spec: &Spec,
+    log: &File,
+    pinning: Option<&Pinning>,
+    view: &mut MachineView,
+) -> io::Result<i32> {
+    let attempt = |namespace: Option<Namespace>| {
+        let mut command = Command::new(&spec.command[0]);
+        command
+            .args(&spec.command[1..])
+            .stdout(log.try_clone()?)
+            .stderr(log.try_clone()?)
+            .process_group(0);
+        command
+            .env("PYTHONUNBUFFERED", "1")
+            .envs(super::isa::variables(spec.limits.isa))
+            .envs(spec.env.iter().cloned());
+        if let Some(folder) = &spec.working_dir {
+            command.current_dir(folder);
+        }
+        sys::confine(&mut command, pinning.map(Pinning::mask), namespace);
+        command.spawn().map(|child| child.id().cast_signed())
+    };
+    let mut refusal = None;
+    for namespace in view.namespaces() {
+        match attempt(Some(namespace)) {
+            Ok(pid) => return Ok(pid),
+            Err(error) => refusal = Some(error),
+        }
+    }
+    if let Some(error) = refusal {
+        view.refused(&error);
+    }
+    attempt(None)
+}

@@ -1,0 +1,109 @@
+//! Reading one process from `/proc`.
+
+use std::fs::{self, File};
+use std::io::Read;
+
+use procfs::FromRead;
+use procfs::process::{Stat, StatFlags};
+use stagefit_units::Bytes;
+
+/// One process at one moment.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Snapshot {
+    pub(super) pid: i32,
+    pub(super) parent: i32,
+    pub(super) name: String,
+    /// Clock ticks since boot. With the id, it tells one process from a later one.
+    pub(super) start_ticks: u64,
+    /// Its own CPU time and that of the children it has waited for.
+    pub(super) cpu_ticks: u64,
+    pub(super) minor_faults: u64,
+    /// Whether it has run no program of its own, and so shares pages with its parent.
+    pub(super) forked: bool,
+    pub(super) resident: Resident,
+}
+
+/// A process's pages by kind.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Resident {
+    /// Swapped pages included.
+    pub(super) anonymous: Bytes,
+    pub(super) shared: Bytes,
+    pub(super) file: Bytes,
+}
+
+impl Resident {
+    /// What the kernel cannot simply drop.
+    pub(super) fn held(self) -> Bytes {
+        self.anonymous + self.shared
+    }
+}
+
+pub(super) fn stat(pid: i32) -> Option<Stat> {
+    Stat::from_read(read(pid, "stat", &mut [0; 1024])?.as_bytes()).ok()
+}
+
+impl Snapshot {
+    pub(super) fn read(pid: i32) -> Option<Self> {
+        let stat = stat(pid)?;
+        Some(Self {
+            pid,
+            parent: stat.ppid,
+            start_ticks: stat.starttime,
+            cpu_ticks: stat.utime
+                + stat.stime
+                + stat.cutime.unsigned_abs()
+                + stat.cstime.unsigned_abs(),
+            minor_faults: stat.minflt,
+            forked: stat.flags & StatFlags::PF_FORKNOEXEC.bits() != 0,
+            name: stat.comm,
+            resident: resident(pid)?,
+        })
+    }
+}
+
+/// Cheap: the kernel keeps these counts. procfs would parse all sixty lines of the file.
+pub(super) fn resident(pid: i32) -> Option<Resident> {
+    let status = read(pid, "status", &mut [0; 8192])?;
+    let field = |key| kib_field(&status, key).unwrap_or_default();
+    let anonymous = kib_field(&status, "\nRssAnon:").unwrap_or_else(|| field("\nVmRSS:"));
+    Some(Resident {
+        anonymous: anonymous + field("\nVmSwap:"),
+        shared: field("\nRssShmem:"),
+        file: field("\nRssFile:"),
+    })
+}
+
+/// The process's share of the pages that it holds. Costly: the kernel walks its page tables.
+pub(super) fn proportional(pid: i32) -> Option<Bytes> {
+    let rollup = read(pid, "smaps_rollup", &mut [0; 2048])?;
+    let field = |key| kib_field(&rollup, key);
+    // Kernels before 5.3 do not split the figure by kind of page.
+    let split = field("\nPss_Anon:")
+        .zip(field("\nPss_Shmem:"))
+        .map(|(anonymous, shared)| anonymous + shared);
+    Some(split.or_else(|| field("\nPss:"))? + field("\nSwapPss:").unwrap_or_default())
+}
+
+pub(super) fn command_line(pid: i32) -> Vec<String> {
+    let line = read(pid, "cmdline", &mut [0; 8192]).unwrap_or_default();
+    line.split('\0').filter(|word| !word.is_empty()).map(str::to_owned).collect()
+}
+
+pub(super) fn all_pids() -> impl Iterator<Item = i32> {
+    fs::read_dir("/proc")
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+}
+
+/// The kernel writes each of these files in one piece, so one read is enough.
+fn read(pid: i32, file: &str, buffer: &mut [u8]) -> Option<String> {
+    let length = File::open(format!("/proc/{pid}/{file}")).ok()?.read(buffer).ok()?;
+    Some(String::from_utf8_lossy(&buffer[..length]).into_owned())
+}
+
+fn kib_field(text: &str, key: &str) -> Option<Bytes> {
+    text.split_once(key)?.1.split_ascii_whitespace().next()?.parse().ok().map(Bytes::kib)
+}

@@ -1,0 +1,40 @@
+use std::path::PathBuf;
+
+use anyhow::ensure;
+use stagefit_report::hardware;
+
+use crate::exit::Exit;
+use crate::output::Format;
+
+/// Describe this machine's CPU, memory and GPUs
+///
+/// The JSON is a hardware profile: take it on a real board, and give its path to --target or
+/// --cases elsewhere. `VLLM_OMNI_HW_PROFILE` names a profile to use in place of the probe.
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  stagefit probe\n  stagefit probe --json > my_board.json")]
+pub(crate) struct Args {
+    /// Read a copy of another machine's /proc and /sys from this folder
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
+
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Args {
+    pub(crate) fn run(self) -> anyhow::Result<Exit> {
+        let profile = match &self.root {
+            Some(root) => {
+                ensure!(
+                    root.is_dir(),
+                    "{} is not a folder; --root takes one that holds proc/ and sys/",
+                    root.display()
+                );
+                stagefit_hardware::probe_root(root)
+            }
+            None => stagefit_hardware::probe()?,
+        };
+        self.format.print(&profile.to_json(), || hardware::profile(&profile))?;
+        Ok(Exit::Yes)
+    }
+}

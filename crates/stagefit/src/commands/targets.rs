@@ -1,0 +1,37 @@
+use serde_json::json;
+use stagefit_hardware::Target;
+use stagefit_report::hardware;
+
+use crate::exit::Exit;
+use crate::output::Format;
+
+/// List the boards, cards and CPU classes that --target and --cases take
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "Examples:\n  stagefit targets\n  stagefit targets rk3588_16g --json > my_board.json"
+)]
+pub(crate) struct Args {
+    /// Show one target in full; its JSON is a profile that you can edit
+    name: Option<String>,
+
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Args {
+    pub(crate) fn run(self) -> anyhow::Result<Exit> {
+        match self.name.as_deref().map(Target::find).transpose()? {
+            Some(Target { profile, .. }) => {
+                self.format.print(&profile.to_json(), || hardware::profile(&profile))?
+            }
+            None => list(self.format)?,
+        }
+        Ok(Exit::Yes)
+    }
+}
+
+pub(crate) fn list(format: Format) -> anyhow::Result<()> {
+    let targets = Target::catalogue();
+    let entry = |it: &Target| json!({"name": it.name, "note": it.note, "isa": it.isa, "profile": it.profile.to_json()});
+    format.print(&targets.iter().map(entry).collect::<Vec<_>>(), || hardware::targets(&targets))
+}
