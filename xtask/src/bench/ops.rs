@@ -1,5 +1,91 @@
-use super::{Bench, Goal};
+//! `stagefit ops` against tt-perf-report, on generated reports with rows as wide as real ones.
 
-pub(super) fn goals(_bench: &Bench) -> anyhow::Result<Vec<Goal>> {
-    anyhow::bail!("the ops benchmarks are not built yet")
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use duct::cmd;
+use stagefit_units::Bytes;
+
+use super::measure::{peak_memory, quietly, race};
+use super::{Bench, Goal};
+use crate::workspace;
+
+const PEER: &str = "tt-perf-report==1.4.1";
+/// The size of a real report of a model with a few thousand ops.
+const RACED: Bytes = Bytes::mib(4);
+const LARGE: Bytes = Bytes::gib(1);
+const DEVICES: u64 = 2;
+const OPS: [&str; 4] = ["Matmul", "LayerNorm", "AllGatherAsync", "BinaryNg"];
+const OPS_IN_A_MODULE: u64 = 20;
+
+pub(super) fn goals(bench: &Bench) -> anyhow::Result<Vec<Goal>> {
+    let report = bench.scratch.path().join("ops_perf_results.csv");
+    let ours = cmd!(&bench.stagefit, "ops", &report, "--ignore-signposts");
+    let peer = workspace::python_with(&[PEER])?.with_file_name("tt-perf-report");
+    let peer = cmd!(peer, &report, "--ignore-signposts");
+
+    write_report(&report, RACED)?;
+    let (our_time, peer_time) = race(3, || quietly(&ours), || quietly(&peer))?;
+    write_report(&report, LARGE)?;
+    let peak = peak_memory(&ours)?;
+    Ok(vec![
+        Goal {
+            subject: "`ops` on a 4 MiB report",
+            target: "50 times the speed of tt-perf-report",
+            measured: format!(
+                "{:.0} times ({our_time:.3} s against {peer_time:.2} s)",
+                peer_time / our_time
+            ),
+            met: peer_time / our_time >= 50.0,
+        },
+        Goal {
+            subject: "`ops` on a 1 GiB report",
+            target: "under 200 MiB",
+            measured: peak.to_string(),
+            met: peak < Bytes::mib(200),
+        },
+    ])
+}
+
+fn write_report(path: &Path, size: Bytes) -> anyhow::Result<()> {
+    let (titles, cells): (Vec<_>, Vec<_>) = constant_columns().into_iter().unzip();
+    let (cells, blanks) = (cells.join(","), ",".repeat(titles.len()));
+    let mut out = BufWriter::new(File::create(path)?);
+    writeln!(
+        out,
+        "OP CODE,OP TYPE,HOST START TS,GLOBAL CALL COUNT,DEVICE ID,OP TO OP LATENCY [ns],\
+         DEVICE KERNEL DURATION [ns],{}",
+        titles.join(",")
+    )?;
+    for index in 0..size.0 / cells.len() as u64 / DEVICES {
+        let time = index * 1000;
+        if index % OPS_IN_A_MODULE == 0 {
+            let layer = index / OPS_IN_A_MODULE % 32;
+            writeln!(out, "decoder.layer{layer},signpost,{time},,,,{blanks}")?;
+        }
+        let op = OPS[index as usize % OPS.len()];
+        for device in 0..DEVICES {
+            let (start, kernel) = (time + device + 1, 20_000 + (index * 7919 + device) % 90_000);
+            writeln!(out, "{op},tt_dnn_device,{start},{index},{device},650,{kernel},{cells}")?;
+        }
+    }
+    Ok(out.flush()?)
+}
+
+/// The columns that tt-perf-report needs, and filler. A row takes about 900 bytes, like the
+/// narrowest real ones, which give the most rows for a size.
+fn constant_columns() -> Vec<(String, String)> {
+    let attributes = format!("{{{}}}", "'memory_config': 'MemoryConfig(layout=L1)'; ".repeat(10));
+    let named = [("ATTRIBUTES", &*attributes), ("MATH FIDELITY", "HiFi2"), ("CORE COUNT", "64")];
+    let mut columns = named.map(|(title, cell)| (title.to_owned(), cell.to_owned())).to_vec();
+    for tensor in ["INPUT_0", "INPUT_1", "OUTPUT_0"] {
+        let shape = [("W", "1"), ("Z", "1"), ("Y", "512"), ("X", "512")];
+        let storage =
+            [("LAYOUT", "TILE"), ("DATATYPE", "BFLOAT16"), ("MEMORY", "DEV_0_L1_INTERLEAVED")];
+        let fields = shape.into_iter().chain(storage);
+        columns.extend(fields.map(|(field, cell)| (format!("{tensor}_{field}"), cell.to_owned())));
+    }
+    columns.extend((0..45).map(|index| (format!("COUNTER {index}"), "123456".to_owned())));
+    columns
 }
