@@ -1,0 +1,118 @@
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::Dtype;
+
+/// Published configs leave out what their class in `transformers` fills in. This holds those
+/// defaults by `model_type`, and `gated_mlp`, which only the class's code tells.
+static DEFAULTS: LazyLock<Value> = LazyLock::new(|| {
+    serde_json::from_str(include_str!("../data/config-defaults.json")).expect("the file is JSON")
+});
+
+/// Where composite models keep the config of their language model.
+const TEXT_SECTIONS: [&str; 4] = ["text_config", "language_config", "llm_config", "thinker_config"];
+
+/// What a section takes from the config around it, unless it has its own.
+const INHERITED: [&str; 4] = ["dtype", "torch_dtype", "quantization_config", "tie_word_embeddings"];
+
+/// A `config.json`, or a section of one.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(transparent)]
+pub struct Config(Map<String, Value>);
+
+impl Config {
+    /// The family of the model, such as `llama`.
+    pub fn model_type(&self) -> Option<&str> {
+        self.text("model_type")
+    }
+
+    /// The section at a dotted `path`, such as `talker_config.text_config`.
+    pub fn section(&self, path: &str) -> Option<Self> {
+        path.split('.').try_fold(self.clone(), |outer, key| {
+            let mut inner = outer.0.get(key)?.as_object()?.clone();
+            for key in INHERITED {
+                if let (None | Some(Value::Null), Some(value)) = (inner.get(key), outer.0.get(key))
+                {
+                    inner.insert(key.to_owned(), value.clone());
+                }
+            }
+            Some(Self(inner))
+        })
+    }
+
+    /// Lays `overrides` over this config, section by section, as the engine's `hf_overrides` does.
+    pub fn overlay(&mut self, overrides: &Self) {
+        merge(&mut self.0, &overrides.0);
+    }
+
+    /// The dtype that the checkpoint was saved in.
+    pub fn dtype(&self) -> Option<Dtype> {
+        self.text("dtype").or_else(|| self.text("torch_dtype"))?.parse().ok()
+    }
+
+    /// The value of a key that is true or false.
+    pub fn flag(&self, key: &str) -> Option<bool> {
+        self.get(key)?.as_bool()
+    }
+
+    pub(crate) fn language_model(&self) -> Self {
+        let inner = TEXT_SECTIONS.iter().find_map(|key| self.section(key));
+        inner.map_or_else(|| self.clone(), |inner| inner.language_model())
+    }
+
+    /// The configs of the encoders that feed the language model.
+    pub(crate) fn encoders(&self) -> Vec<Self> {
+        let own = ["vision_config", "audio_config"].iter().filter_map(|key| self.section(key));
+        own.chain(self.section("thinker_config").iter().flat_map(Self::encoders)).collect()
+    }
+
+    /// The folders that a diffusers `model_index.json` names.
+    pub(crate) fn components(&self) -> impl Iterator<Item = &str> {
+        let is_component = |value: &Value| value.get(0).is_some_and(Value::is_string);
+        self.0.iter().filter(move |(_, value)| is_component(value)).map(|(key, _)| key.as_str())
+    }
+
+    /// A key that is present and null stays unset, as it does in `transformers`.
+    pub(crate) fn get(&self, key: &str) -> Option<&Value> {
+        let default = || DEFAULTS.get(self.0.get("model_type")?.as_str()?)?.get(key);
+        self.0.get(key).or_else(default).filter(|value| !value.is_null())
+    }
+
+    pub(crate) fn text(&self, key: &str) -> Option<&str> {
+        self.get(key)?.as_str()
+    }
+
+    /// The first of `keys` that holds a positive whole number of a believable size.
+    pub(crate) fn count(&self, keys: &[&str]) -> Option<u64> {
+        let believable = |count: &u64| (1..1 << 28).contains(count);
+        keys.iter().find_map(|key| self.get(key)?.as_u64().filter(believable))
+    }
+
+    pub(crate) fn texts(&self, key: &str) -> Option<Vec<&str>> {
+        self.get(key)?.as_array()?.iter().map(Value::as_str).collect()
+    }
+
+    pub(crate) fn numbers(&self, key: &str) -> Option<Vec<u64>> {
+        self.get(key)?.as_array()?.iter().map(Value::as_u64).collect()
+    }
+}
+
+fn merge(base: &mut Map<String, Value>, overrides: &Map<String, Value>) {
+    for (key, value) in overrides {
+        match (base.get_mut(key), value) {
+            (Some(Value::Object(inner)), Value::Object(more)) => merge(inner, more),
+            _ => drop(base.insert(key.clone(), value.clone())),
+        }
+    }
+}
+
+impl FromStr for Config {
+    type Err = serde_json::Error;
+
+    fn from_str(json: &str) -> Result<Self, Self::Err> {
+        stagefit_files::parse_json(json)
+    }
+}

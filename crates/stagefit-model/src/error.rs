@@ -1,0 +1,47 @@
+use std::path::PathBuf;
+
+use stagefit_units::Bytes;
+
+/// Why a checkpoint could not be read.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say it")]
+pub enum Error {
+    #[error("`{name}` is neither a folder nor a model name such as Qwen/Qwen3-8B")]
+    NotAModel { name: String },
+    #[error("{place} has no config.json; name the folder or repository that holds the checkpoint")]
+    NoConfig { place: String },
+    #[error(
+        "{name} is not in the Hugging Face cache ({cache}), and {why}; download its config.json, \
+         or name a folder that holds it"
+    )]
+    NotCached { name: String, cache: PathBuf, why: &'static str },
+    #[error("{name} is not on {endpoint}; check the name, or set HF_TOKEN if the model is private")]
+    NotFound { name: String, endpoint: String },
+    #[error("{name} is gated; accept its terms at {endpoint}/{name}, and {remedy}")]
+    Gated { name: String, endpoint: String, remedy: &'static str },
+    #[error(
+        "{endpoint} refused access to {name} (HTTP {status}): it is gated, private or missing; \
+         check the name, and {remedy}"
+    )]
+    Refused { name: String, endpoint: String, status: u16, remedy: &'static str },
+    #[error(
+        "cannot fetch {url}: {problem}; check the network and HF_ENDPOINT, or name a local folder"
+    )]
+    Network { url: String, problem: String },
+    #[error("{file} is larger than {limit}, the limit for this kind of file")]
+    TooLarge { file: String, limit: Bytes },
+    #[error(
+        "{file} claims a header of {claimed}, over the limit of {limit}: it is corrupt or not a \
+         safetensors file; download it again"
+    )]
+    OversizedHeader { file: String, claimed: Bytes, limit: Bytes },
+    #[error("{file} is a Git LFS pointer, not the weights; run `git lfs pull`")]
+    LfsPointer { file: String },
+    #[error("{file} is corrupt: {problem}; download it again")]
+    Corrupt { file: String, problem: String },
+    #[error("{file} is missing, though the checkpoint's index lists it; finish the download")]
+    MissingShard { file: String },
+    #[error(transparent)]
+    File(#[from] stagefit_files::Error),
+}
