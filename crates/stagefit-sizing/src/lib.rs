@@ -1,1 +1,60 @@
-//! Memory arithmetic for multi-stage inference pipelines, as pure functions.
+//! Whether the stages of a pipeline fit a machine's memory ([`fit`]), and the settings that give
+//! each what it needs ([`size`]).
+//!
+//! - Everything here is a pure function: no file, variable, device or clock is read.
+//! - There is one model of the engine, and no constant that belongs to a particular model.
+//! - A figure that is missing stays missing. It can make the verdict `unknown`, but a "no" rests
+//!   only on the figures that are known.
+//!
+//! ```
+//! use stagefit_model::Geometry;
+//! use stagefit_sizing::{Engine, Kind, Machine, Pipeline, Pool, Stage, StageWeights, fit};
+//! use stagefit_units::{Bytes, StageId, Verdict};
+//!
+//! let config = r#"{"num_hidden_layers": 32, "hidden_size": 4096, "intermediate_size": 14336,
+//!     "num_attention_heads": 32, "num_key_value_heads": 8, "vocab_size": 128256}"#;
+//! let mut stage = Stage::new(StageId(0));
+//! stage.kind = Some(Kind::Autoregressive);
+//! stage.geometry = Some(Geometry::from_config(&config.parse()?)?);
+//! stage.weights = Some(StageWeights::Given(Bytes::gib(15)));
+//! stage.settings.max_model_len = Some(8192);
+//! let pipeline = Pipeline::new(Engine::vllm(), vec![stage]);
+//!
+//! let card = |gib| Machine::cards(vec![Pool::new("card 0", Bytes::gib(gib))]);
+//! assert_eq!(fit(&pipeline, &card(24))?.verdict, Verdict::Fits);
+//! assert_eq!(fit(&pipeline, &card(16))?.verdict, Verdict::DoesNotFit);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod change;
+mod engine;
+mod equal_split;
+mod estimate;
+mod fit;
+mod footprint;
+mod limits;
+mod machine;
+mod remedy;
+mod report;
+mod size;
+mod stage;
+
+pub use change::{Change, Setting, Value};
+pub use engine::{Engine, Flavour, ParseVersionError, Version};
+pub use equal_split::equal_share;
+pub use limits::{Error, Limits};
+pub use machine::{Machine, Pool};
+pub use report::{
+    Bases, Cause, DeviceKind, DeviceLedger, Entry, Finding, Fit, Part, Placement, Remedy, StageFit,
+};
+pub use size::{Goal, Plan, Refusal, size};
+pub use stage::{Kind, Measured, Pipeline, Settings, Stage, StageWeights, Workspace};
+
+/// Replays the start of `pipeline` on `machine`. Unless it fits with room to spare, the answer
+/// comes with the smallest changes that would make it fit.
+pub fn fit(pipeline: &Pipeline, machine: &Machine) -> Result<Fit, Error> {
+    limits::check(pipeline)?;
+    let mut answer = fit::replay(pipeline, machine);
+    answer.remedies = remedy::find(pipeline, machine, &answer);
+    Ok(answer)
+}

@@ -1,0 +1,168 @@
+//! The differences between two versions of a pipeline's settings.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use stagefit_units::{Bytes, StageId};
+
+use crate::{Limits, Machine, Pipeline, Stage};
+
+/// A setting that stagefit may change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the undocumented variants are the engine's arguments of that name")]
+pub enum Setting {
+    Devices,
+    GpuMemoryUtilization,
+    KvCacheMemoryBytes,
+    MaxModelLen,
+    MaxNumSeqs,
+    MaxNumBatchedTokens,
+    EnforceEager,
+    AsyncScheduling,
+    Dtype,
+    KvCacheDtype,
+    /// The CPUs of each rank, which the CPU backend reads from a variable.
+    Cores,
+}
+
+impl Setting {
+    const ALL: [Self; 11] = [
+        Self::Devices,
+        Self::GpuMemoryUtilization,
+        Self::KvCacheMemoryBytes,
+        Self::MaxModelLen,
+        Self::MaxNumSeqs,
+        Self::MaxNumBatchedTokens,
+        Self::EnforceEager,
+        Self::AsyncScheduling,
+        Self::Dtype,
+        Self::KvCacheDtype,
+        Self::Cores,
+    ];
+
+    /// Its key in a stage of a deploy file.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Devices => "devices",
+            Self::GpuMemoryUtilization => "gpu_memory_utilization",
+            Self::KvCacheMemoryBytes => "kv_cache_memory_bytes",
+            Self::MaxModelLen => "max_model_len",
+            Self::MaxNumSeqs => "max_num_seqs",
+            Self::MaxNumBatchedTokens => "max_num_batched_tokens",
+            Self::EnforceEager => "enforce_eager",
+            Self::AsyncScheduling => "async_scheduling",
+            Self::Dtype => "dtype",
+            Self::KvCacheDtype => "kv_cache_dtype",
+            Self::Cores => "env.VLLM_CPU_OMP_THREADS_BIND",
+        }
+    }
+
+    fn of(self, stage: &Stage) -> Option<Value> {
+        let set = &stage.settings;
+        match self {
+            Self::Devices => Some(Value::Text(joined(stage.devices.iter().flatten(), ","))),
+            Self::GpuMemoryUtilization => set.gpu_memory_utilization.map(Value::Fraction),
+            Self::KvCacheMemoryBytes => set.kv_cache_memory_bytes.map(|size| Value::Count(size.0)),
+            Self::MaxModelLen => set.max_model_len.map(Value::Count),
+            Self::MaxNumSeqs => set.max_num_seqs.map(Value::Count),
+            Self::MaxNumBatchedTokens => set.max_num_batched_tokens.map(Value::Count),
+            Self::EnforceEager => set.enforce_eager.map(Value::Flag),
+            Self::AsyncScheduling => set.async_scheduling.map(Value::Flag),
+            Self::Dtype => set.dtype.map(|dtype| Value::Text(dtype.to_string())),
+            Self::KvCacheDtype => {
+                (set.kv_element_size == Some(Bytes(1))).then(|| Value::Text("fp8".to_owned()))
+            }
+            Self::Cores => (!set.cores.is_empty()).then(|| Value::Text(joined(&set.cores, "|"))),
+        }
+    }
+
+    fn default_in(self, limits: &Limits) -> Option<Value> {
+        match self {
+            Self::GpuMemoryUtilization => Some(Value::Fraction(limits.gpu_memory_utilization)),
+            Self::MaxModelLen => limits.max_model_len.map(Value::Count),
+            Self::MaxNumSeqs => Some(Value::Count(limits.max_num_seqs)),
+            Self::MaxNumBatchedTokens => Some(Value::Count(limits.max_num_batched_tokens)),
+            Self::EnforceEager => Some(Value::Flag(false)),
+            _ => None,
+        }
+    }
+}
+
+/// The value of a [`Setting`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Value {
+    /// True or false.
+    Flag(bool),
+    /// A whole number.
+    Count(u64),
+    /// A fraction.
+    Fraction(f64),
+    /// Text.
+    Text(String),
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Flag(flag) => flag.fmt(f),
+            Self::Count(count) => count.fmt(f),
+            Self::Fraction(fraction) => write!(f, "{fraction:?}"),
+            Self::Text(text) => text.fmt(f),
+        }
+    }
+}
+
+/// A new value for one setting of one stage.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Change {
+    /// The stage.
+    pub stage_id: StageId,
+    /// The setting.
+    pub setting: Setting,
+    /// The value in effect before, which may be the engine's default.
+    pub from: Option<Value>,
+    /// The new value.
+    pub to: Value,
+}
+
+impl Change {
+    /// The changes that lead from the settings of `before` to those of `after`.
+    pub fn between(before: &Pipeline, after: &Pipeline, machine: &Machine) -> Vec<Self> {
+        let mut changes = Vec::new();
+        for (old, new) in before.stages.iter().zip(&after.stages) {
+            let limits = Limits::of(old, before.engine, machine);
+            for setting in Setting::ALL {
+                let from = setting.of(old);
+                if let Some(to) = setting.of(new).filter(|to| Some(to) != from.as_ref()) {
+                    let from = from.or_else(|| setting.default_in(&limits));
+                    changes.push(Self { stage_id: old.id, setting, from, to });
+                }
+            }
+        }
+        changes.retain(|change| change.from.as_ref() != Some(&change.to));
+        changes
+    }
+}
+
+/// `max_num_seqs from 64 to 16`.
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.setting.key())?;
+        if let Some(from) = &self.from {
+            write!(f, " from {from}")?;
+        }
+        write!(f, " to {}", self.to)?;
+        match (self.setting, &self.to) {
+            (Setting::KvCacheMemoryBytes, &Value::Count(size)) => write!(f, " ({})", Bytes(size)),
+            _ => Ok(()),
+        }
+    }
+}
+
+pub(crate) fn joined<T: ToString>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+}

@@ -1,0 +1,64 @@
+use stagefit_model::CacheLayout;
+use stagefit_units::{Basis, Bytes, Verdict};
+
+use super::device::signed;
+use super::rank::Started;
+use crate::footprint::Amount;
+use crate::{Bases, StageFit};
+
+/// A stage's figures, from its worst-off rank.
+pub(super) fn of(started: &Started) -> StageFit {
+    let stage = started.stage;
+    let worst = started.worst();
+    let rank = &started.footprints[worst.map_or(0, |rank| rank.footprint)];
+    let floor = rank.floor_is_known().then(|| rank.floor());
+    let budget = worst.and_then(|rank| rank.budget);
+    let uncached = stage.kind.is_some() && !stage.has_cache();
+
+    let pool_basis = match (worst, budget) {
+        _ if uncached => Some(Basis::Exact),
+        (Some(_), Some(_)) => floor.map(|floor| floor.basis),
+        (Some(_), None) if stage.has_cache() => Some(Basis::Exact),
+        _ => None,
+    };
+    let signed_pool = pool_basis.map(|_| worst.map_or(0, |rank| rank.pool));
+    let pool = signed_pool.map(|pool| Bytes(pool.max(0) as u64));
+    let layout = rank.layout.as_ref();
+    let usable = pool.map(|pool| layout.map_or(pool, |layout| layout.usable(pool)));
+    let bytes = |amount: Option<Amount>| amount.map(|amount| amount.bytes);
+    let basis = |amount: Option<Amount>| amount.map(|amount| amount.basis);
+    StageFit {
+        stage_id: stage.id,
+        name: stage.name.clone(),
+        kind: stage.kind,
+        verdict: Verdict::Fits,
+        replicas: stage.devices.len(),
+        ranks: stage.devices.first().map_or(0, Vec::len).max(stage.settings.ranks() as usize),
+        limits: started.limits,
+        weights_bytes: bytes(rank.weights),
+        activation_bytes: bytes(rank.activation),
+        overhead_bytes: rank.overhead.bytes,
+        graphs_bytes: bytes(rank.graphs),
+        context_bytes: rank.context.bytes,
+        floor_bytes: bytes(floor),
+        budget_bytes: budget,
+        kv_cache_bytes: pool,
+        kv_bytes_per_token: layout
+            .map(CacheLayout::bytes_per_token)
+            .or(uncached.then_some(Bytes::ZERO)),
+        kv_tokens: layout.zip(pool).and_then(|(layout, pool)| layout.tokens(pool)),
+        kv_request_bytes: rank.request,
+        max_concurrency: usable.zip(rank.request).map(|(pool, request)| pool.fraction_of(request)),
+        margin_bytes: signed_pool.zip(rank.request).map(|(pool, request)| pool - signed(request)),
+        error_bytes: budget.map_or(Bytes::ZERO, |_| rank.floor().error),
+        basis: Bases {
+            weights: basis(rank.weights),
+            activation: basis(rank.activation),
+            overhead: rank.overhead.basis,
+            graphs: basis(rank.graphs),
+            context: rank.context.basis,
+            floor: basis(floor),
+            kv_cache: pool_basis,
+        },
+    }
+}

@@ -1,0 +1,286 @@
+//! What one rank of a stage takes, from files, measurements and estimates.
+
+use std::iter::Sum;
+
+use stagefit_model::{CacheLayout, CacheOptions, Dtype, Loading};
+use stagefit_units::{Basis, Bytes, Figure};
+
+use crate::{Engine, Limits, Machine, Part, Settings, Stage, StageWeights, estimate};
+
+/// How far each kind of estimate may be off, as a fraction of itself.
+const WEIGHTS_ERROR: f64 = 0.05;
+const ACTIVATION_ERROR: f64 = 0.25;
+const PROCESS_ERROR: f64 = 0.3;
+const GRAPHS_ERROR: f64 = 0.4;
+const WORKSPACE_ERROR: f64 = 0.5;
+
+const CPU_BLOCK_SIZE: u64 = 128;
+
+/// A figure with its error.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Amount {
+    pub(crate) bytes: Bytes,
+    pub(crate) basis: Basis,
+    pub(crate) error: Bytes,
+}
+
+impl Amount {
+    pub(crate) const NONE: Self = Self::certain(Bytes::ZERO, Basis::Exact);
+
+    pub(crate) const fn certain(bytes: Bytes, basis: Basis) -> Self {
+        Self { bytes, basis, error: Bytes::ZERO }
+    }
+
+    pub(crate) fn process(bytes: Bytes) -> Self {
+        Self::estimated(bytes, PROCESS_ERROR)
+    }
+
+    fn estimated(bytes: Bytes, error: f64) -> Self {
+        Self { bytes, basis: Basis::Estimated, error: bytes.scale(error) }
+    }
+}
+
+impl Sum for Amount {
+    fn sum<I: Iterator<Item = Self>>(amounts: I) -> Self {
+        amounts.fold(Self::NONE, |all, one| Self {
+            bytes: all.bytes + one.bytes,
+            basis: all.basis.max(one.basis),
+            error: all.error + one.error,
+        })
+    }
+}
+
+/// One rank, without its KV pool. `None` is unknown.
+#[derive(Clone, Debug)]
+pub(crate) struct Footprint {
+    pub(crate) weights: Option<Amount>,
+    pub(crate) activation: Option<Amount>,
+    pub(crate) overhead: Amount,
+    pub(crate) graphs: Option<Amount>,
+    pub(crate) context: Amount,
+    /// What its processes take of the host's memory, beside the above.
+    pub(crate) host: Amount,
+    pub(crate) layout: Option<CacheLayout>,
+    /// The KV bytes of one request of the longest length.
+    pub(crate) request: Option<Bytes>,
+    graphs_in_budget: bool,
+}
+
+impl Footprint {
+    /// One footprint for each pipeline rank. Tensor ranks are alike.
+    pub(crate) fn of_ranks(stage: &Stage, engine: Engine, machine: &Machine) -> Vec<Self> {
+        let of_rank = |rank| {
+            let predict = |settings| Rank::new(stage, settings, engine, machine, rank).predict();
+            let now = predict(&stage.settings);
+            match &stage.measured.settings {
+                Some(then) => now.calibrated(stage, &predict(then)),
+                None => now.calibrated(stage, &now),
+            }
+        };
+        (0..stage.settings.pipeline_parallel_size).map(of_rank).collect()
+    }
+
+    /// The known parts on the device, and whether the stage's fraction pays for each.
+    pub(crate) fn parts(&self) -> impl Iterator<Item = (Part, Amount, bool)> {
+        [
+            (Part::Weights, self.weights, true),
+            (Part::Activation, self.activation, true),
+            (Part::Overhead, Some(self.overhead), true),
+            (Part::Graphs, self.graphs, self.graphs_in_budget),
+            (Part::Context, Some(self.context), false),
+        ]
+        .into_iter()
+        .filter_map(|(part, amount, in_budget)| Some((part, amount?, in_budget)))
+    }
+
+    /// What the fraction must cover before any KV; a lower bound if a part is unknown.
+    pub(crate) fn floor(&self) -> Amount {
+        self.parts().filter(|part| part.2).map(|part| part.1).sum()
+    }
+
+    pub(crate) fn floor_is_known(&self) -> bool {
+        self.weights.is_some() && self.activation.is_some()
+    }
+
+    /// The names of the figures that are missing.
+    pub(crate) fn missing(&self, stage: &Stage) -> Vec<&'static str> {
+        let figures = [
+            ("kind", stage.kind.is_some()),
+            ("weights", self.weights.is_some()),
+            (
+                if stage.has_cache() { "activation" } else { "workspace" },
+                self.activation.is_some() || stage.kind.is_none(),
+            ),
+            ("KV bytes per token", self.request.is_some() || !stage.has_cache()),
+        ];
+        figures.into_iter().filter(|(_, known)| !known).map(|(name, _)| name).collect()
+    }
+
+    /// Puts measurements in place of predictions. `then` is the prediction for the measured run:
+    /// where the settings have since moved it, the measurement moves in proportion.
+    fn calibrated(&self, stage: &Stage, then: &Self) -> Self {
+        let measured = &stage.measured;
+        let carry = |seen: Option<Bytes>, then: Option<Amount>, now: Option<Amount>| {
+            let Some(seen) = seen else { return now };
+            match then.zip(now) {
+                Some((then, now)) if then.bytes == Bytes::ZERO || now.bytes == Bytes::ZERO => {
+                    Some(now)
+                }
+                Some((then, now)) if then.bytes != now.bytes => {
+                    let scaled = seen.scale(now.bytes.fraction_of(then.bytes));
+                    Some(Amount::estimated(scaled, now.error.fraction_of(now.bytes)))
+                }
+                None if now.is_some_and(|now| now.bytes == Bytes::ZERO) => now,
+                _ => Some(Amount::certain(seen, Basis::Measured)),
+            }
+        };
+        let mut rank = self.clone();
+        if !matches!(stage.weights, Some(StageWeights::Given(_))) {
+            rank.weights = carry(measured.weights, then.weights, self.weights);
+        }
+        rank.graphs = carry(measured.graphs, then.graphs, self.graphs);
+        rank.overhead = carry(measured.overhead, Some(then.overhead), Some(self.overhead))
+            .unwrap_or(self.overhead);
+        let activation = measured.activation.or_else(|| then.unitemised(stage));
+        rank.activation = carry(activation, then.activation, self.activation);
+        if let Some(activation) = rank.activation.as_mut().filter(|_| measured.may_rise) {
+            activation.error = activation.error.max(activation.bytes.scale(ACTIVATION_ERROR));
+        }
+        rank
+    }
+
+    /// The activation that a run implies when it gave only its budget and its pool.
+    fn unitemised(&self, stage: &Stage) -> Option<Bytes> {
+        let measured = &stage.measured;
+        let bytes = |amount: Option<Amount>| amount.map(|amount| amount.bytes);
+        let graphs = measured.graphs.or(bytes(self.graphs)).filter(|_| self.graphs_in_budget);
+        let itemised = measured.weights.or(bytes(self.weights))?
+            + measured.overhead.unwrap_or(self.overhead.bytes)
+            + graphs.unwrap_or_default();
+        Some(measured.beside_pool?.saturating_sub(itemised))
+    }
+}
+
+/// One pipeline rank of a stage under some settings.
+struct Rank<'a> {
+    stage: &'a Stage,
+    settings: &'a Settings,
+    limits: Limits,
+    engine: Engine,
+    on_cpu: bool,
+    index: u64,
+}
+
+impl<'a> Rank<'a> {
+    fn new(
+        stage: &'a Stage,
+        settings: &'a Settings,
+        engine: Engine,
+        machine: &Machine,
+        index: u64,
+    ) -> Self {
+        let limits = Limits::under(settings, stage, engine, machine);
+        let index = index.min(settings.pipeline_parallel_size - 1);
+        Self { stage, settings, limits, engine, on_cpu: machine.is_cpu(), index }
+    }
+
+    fn predict(&self) -> Footprint {
+        let (overhead, context, host) = if self.on_cpu {
+            let engine_core = estimate::CPU_WORKER_PROCESS / self.settings.ranks();
+            (estimate::CPU_WORKER_PROCESS, Bytes::ZERO, engine_core)
+        } else {
+            let context = estimate::context(self.stage.geometry.as_ref(), self.settings);
+            (estimate::overhead(self.settings, self.engine), context, estimate::CUDA_WORKER_PROCESS)
+        };
+        let layout = self.layout();
+        Footprint {
+            weights: self.weights(),
+            activation: self.activation(),
+            overhead: Amount::process(overhead),
+            graphs: self.graphs(),
+            context: if self.on_cpu { Amount::NONE } else { Amount::process(context) },
+            host: Amount::process(host),
+            request: self.request(layout.as_ref()),
+            layout,
+            graphs_in_budget: self.engine.counts_graphs_in_budget(),
+        }
+    }
+
+    fn weights(&self) -> Option<Amount> {
+        let (model, pipeline_ranks) =
+            (self.stage.geometry.as_ref(), self.settings.pipeline_parallel_size);
+        let Figure { value, basis } = match self.stage.weights? {
+            StageWeights::Given(all) => Figure::exact(all / self.settings.tensor_parallel_size),
+            StageWeights::Tensors(tensors) => {
+                let mut loading = Loading::new(self.limits.dtype);
+                loading.tensor_ranks = self.settings.tensor_parallel_size;
+                loading.quantize_to_bits = self.settings.quantize_to_bits;
+                tensors.per_rank(loading, model)
+            }
+        };
+        let share = model.map_or(1.0 / pipeline_ranks as f64, |model| {
+            model.weight_share_of_rank(self.index, pipeline_ranks)
+        });
+        Some(if basis == Basis::Estimated || pipeline_ranks > 1 {
+            Amount::estimated(value.scale(share), WEIGHTS_ERROR)
+        } else {
+            Amount::certain(value, basis)
+        })
+    }
+
+    fn activation(&self) -> Option<Amount> {
+        if !self.stage.has_cache() {
+            let widening = if self.limits.dtype == Dtype::Float32 { 2 } else { 1 };
+            return Some(Amount::estimated(
+                self.stage.workspace?.activation * widening,
+                WORKSPACE_ERROR,
+            ));
+        }
+        let model = self.stage.geometry.as_ref()?;
+        let samples = self.index + 1 == self.settings.pipeline_parallel_size;
+        let peak = estimate::activation(model, self.settings, &self.limits, self.engine, samples);
+        Some(Amount::estimated(peak, ACTIVATION_ERROR))
+    }
+
+    fn graphs(&self) -> Option<Amount> {
+        let bytes = if !self.limits.graphs {
+            return Some(Amount::NONE);
+        } else if self.stage.has_cache() {
+            let model = self.stage.geometry.as_ref()?;
+            let layers = model.layers_of_rank(self.index, self.settings.pipeline_parallel_size);
+            estimate::graphs(model, layers.len(), &self.limits)
+        } else {
+            self.stage.workspace?.graphs
+        };
+        Some(Amount::estimated(bytes, GRAPHS_ERROR))
+    }
+
+    fn layout(&self) -> Option<CacheLayout> {
+        let model = self.stage.geometry.as_ref().filter(|_| self.stage.has_cache())?;
+        let mut options = CacheOptions::new(self.limits.dtype);
+        options.element_size = self.settings.kv_element_size;
+        options.tensor_ranks = self.settings.tensor_parallel_size;
+        options.layers =
+            Some(model.layers_of_rank(self.index, self.settings.pipeline_parallel_size));
+        options.frees_windows = self.settings.disable_hybrid_kv_cache_manager != Some(true);
+        let default_block = if self.on_cpu { CPU_BLOCK_SIZE } else { options.block_size };
+        options.block_size = self.settings.block_size.unwrap_or(default_block);
+        Some(CacheLayout::new(model, &options))
+    }
+
+    fn request(&self, layout: Option<&CacheLayout>) -> Option<Bytes> {
+        let length = self.limits.max_model_len;
+        let Some(layout) = layout else {
+            // A window or a state makes the cost of a request no multiple of its length.
+            let (measured_length, bytes) = self.stage.measured.request?;
+            return length.is_none_or(|length| length == measured_length).then_some(bytes);
+        };
+        let overlapped = self.settings.async_scheduling != Some(false) && !self.on_cpu;
+        let batches = if self.engine.windows_cover_all_batches() {
+            self.settings.pipeline_parallel_size + u64::from(overlapped)
+        } else {
+            1
+        };
+        Some(layout.request_bytes(length?, batches * self.limits.max_num_batched_tokens))
+    }
+}

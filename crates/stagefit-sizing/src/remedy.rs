@@ -1,0 +1,171 @@
+//! The smallest changes that turn a no into a yes. Each is found by replaying the start with it.
+
+use stagefit_units::{Bytes, Verdict};
+
+use crate::change::joined;
+use crate::fit::replay;
+use crate::size::largest;
+use crate::{Change, Fit, Goal, Limits, Machine, Pipeline, Refusal, Remedy, Settings, size};
+
+/// Below this a length or a batch of tokens is of no use to anyone.
+const FEWEST_TOKENS: u64 = 256;
+
+pub(crate) fn find(pipeline: &Pipeline, machine: &Machine, fit: &Fit) -> Vec<Remedy> {
+    let better = [Verdict::Fits, Verdict::Marginal].into_iter().filter(|&aim| aim < fit.strain());
+    let search = Search { pipeline, machine, aims: better.collect() };
+    if search.aims.is_empty() {
+        return Vec::new();
+    }
+    let stages = 0..pipeline.stages.len();
+    let single = stages.flat_map(|index| search.of_stage(index, &fit.stages[index].limits));
+    let mut remedies: Vec<Remedy> = single.map(|trial| search.remedy(&trial)).collect();
+    remedies.extend(search.serial_start());
+    if remedies.is_empty() && fit.verdict == Verdict::DoesNotFit {
+        remedies.extend(search.several_changes());
+    }
+    remedies
+}
+
+struct Search<'a> {
+    pipeline: &'a Pipeline,
+    machine: &'a Machine,
+    /// The verdicts that would be an improvement, best first.
+    aims: Vec<Verdict>,
+}
+
+impl Search<'_> {
+    fn reaches(&self, trial: &Pipeline, aim: Verdict) -> bool {
+        replay(trial, self.machine).strain() <= aim
+    }
+
+    /// For each setting of a stage that can do it alone, the pipeline with its least change.
+    fn of_stage(&self, index: usize, limits: &Limits) -> Vec<Pipeline> {
+        let stage = &self.pipeline.stages[index];
+        let mut trials = vec![
+            self.nearest_fraction(index, limits.gpu_memory_utilization),
+            self.switch(index, |set| set.enforce_eager = Some(true)),
+        ];
+        if stage.has_cache() {
+            let Limits { max_num_seqs: seqs, max_num_batched_tokens: tokens, .. } = *limits;
+            let length = limits.max_model_len.unwrap_or(0);
+            let pool_mib =
+                stage.settings.kv_cache_memory_bytes.map_or(0, |pool| pool.as_mib() as u64);
+            trials.extend([
+                self.lower(index, 1, pool_mib, |set, mib| {
+                    set.kv_cache_memory_bytes = Some(Bytes::mib(mib));
+                }),
+                self.raise_pool(index),
+                self.lower(index, FEWEST_TOKENS, length, |set, n| set.max_model_len = Some(n)),
+                self.lower(index, 1, seqs, |set, n| set.max_num_seqs = Some(n)),
+                self.lower(
+                    index,
+                    size::fewest_tokens(stage, limits).max(seqs),
+                    tokens,
+                    |set, n| {
+                        set.max_num_batched_tokens = Some(n);
+                    },
+                ),
+                self.switch(index, |set| set.kv_element_size = Some(Bytes(1))),
+            ]);
+        }
+        // A change that leaves a figure unknown has hidden the problem, and not solved it.
+        let unknowns =
+            |trial: &Pipeline| replay(trial, self.machine).stages[index].kv_request_bytes.is_none();
+        trials.into_iter().flatten().filter(|it| unknowns(it) == unknowns(self.pipeline)).collect()
+    }
+
+    fn with(&self, index: usize, edit: impl FnOnce(&mut Settings)) -> Pipeline {
+        self.pipeline.with(index, |stage| edit(&mut stage.settings))
+    }
+
+    fn switch(&self, index: usize, edit: impl FnOnce(&mut Settings)) -> Option<Pipeline> {
+        let trial = self.with(index, edit);
+        self.reaches(&trial, *self.aims.last()?).then_some(trial)
+    }
+
+    /// The largest value from `least` up to `now` that works.
+    fn lower(
+        &self,
+        index: usize,
+        least: u64,
+        now: u64,
+        set: fn(&mut Settings, u64),
+    ) -> Option<Pipeline> {
+        let trial = |value| self.with(index, |settings| set(settings, value));
+        let below = now.checked_sub(1)?;
+        let best = |&aim: &Verdict| largest(least, below, |value| self.reaches(&trial(value), aim));
+        self.aims.iter().find_map(best).map(trial)
+    }
+
+    fn raise_pool(&self, index: usize) -> Option<Pipeline> {
+        let pool = self.pipeline.stages[index].settings.kv_cache_memory_bytes?;
+        let request = replay(self.pipeline, self.machine).stages[index].kv_request_bytes?;
+        (request > pool)
+            .then(|| self.switch(index, |set| set.kv_cache_memory_bytes = Some(request)))?
+    }
+
+    /// Too small a fraction starves the stage and too large a one its neighbours, so what works is
+    /// a range that has to be looked for.
+    fn nearest_fraction(&self, index: usize, now: f64) -> Option<Pipeline> {
+        let mut fractions: Vec<f64> = (1..100).map(|percent| f64::from(percent) / 100.0).collect();
+        fractions.sort_by(|a, b| (a - now).abs().total_cmp(&(b - now).abs()));
+        let unknown_floor = replay(self.pipeline, self.machine).stages[index].floor_bytes.is_none();
+        if unknown_floor && self.pipeline.stages[index].has_cache() {
+            return None;
+        }
+        let trial = |fraction| self.with(index, |set| set.gpu_memory_utilization = Some(fraction));
+        self.aims.iter().find_map(|&aim| {
+            fractions.iter().map(|&fraction| trial(fraction)).find(|it| self.reaches(it, aim))
+        })
+    }
+
+    fn serial_start(&self) -> Option<Remedy> {
+        let mut trial = self.pipeline.clone();
+        trial.engine.parallel_start = false;
+        self.reaches(&trial, *self.aims.last()?).then(|| Remedy {
+            summary: "Start the stages one after another".to_owned(),
+            ..self.remedy(&trial)
+        })
+    }
+
+    /// The leanest plan, taking liberties only as they are needed; or what the machine lacks.
+    fn several_changes(&self) -> Option<Remedy> {
+        let mut refusal = None;
+        for (may_move, may_shorten) in [(false, false), (true, false), (true, true)] {
+            let concurrency = Some(1);
+            let goal = Goal {
+                concurrency,
+                headroom: Bytes::ZERO,
+                may_move,
+                may_shorten,
+                ..Goal::default()
+            };
+            match size::memory_only(self.pipeline, self.machine, &goal) {
+                Ok(plan) => return Some(self.remedy(&plan.pipeline)),
+                Err(refused) => refusal = Some(refused),
+            }
+        }
+        let Refusal::Short { device, shortfall } = refusal? else { return None };
+        Some(Remedy {
+            summary: format!(
+                "No setting is enough: at their least the stages need {shortfall} more of {device}. \
+                 Use more memory, more ranks or quantised weights"
+            ),
+            changes: Vec::new(),
+            verdict: Verdict::Unknown,
+        })
+    }
+
+    fn remedy(&self, trial: &Pipeline) -> Remedy {
+        let changes = Change::between(self.pipeline, trial, self.machine);
+        let of_stage = |changes: &[Change]| {
+            format!("stage {}: {}", changes[0].stage_id, joined(changes, ", "))
+        };
+        let stages = changes.chunk_by(|a, b| a.stage_id == b.stage_id).map(of_stage);
+        Remedy {
+            summary: format!("Change {}", joined(stages, "; ")),
+            verdict: replay(trial, self.machine).verdict,
+            changes,
+        }
+    }
+}

@@ -1,0 +1,249 @@
+//! The answer to "does it fit?".
+
+use serde::{Deserialize, Serialize};
+use stagefit_units::{Basis, Bytes, StageId, Verdict};
+
+use crate::{Change, Kind, Limits};
+
+/// Whether a pipeline fits, with the evidence.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Fit {
+    /// The worst verdict among the findings.
+    pub verdict: Verdict,
+    /// What stands in the way or is in doubt, worst first.
+    pub findings: Vec<Finding>,
+    /// Ways to make it fit, of which any one is enough.
+    pub remedies: Vec<Remedy>,
+    /// Each pool of memory.
+    pub devices: Vec<DeviceLedger>,
+    /// Each stage.
+    pub stages: Vec<StageFit>,
+    /// Where each rank runs.
+    pub placements: Vec<Placement>,
+}
+
+impl Fit {
+    /// The verdict on the figures that are known.
+    pub(crate) fn strain(&self) -> Verdict {
+        let verdicts = self.findings.iter().map(|finding| finding.verdict);
+        verdicts.filter(|&verdict| verdict != Verdict::Unknown).max().unwrap_or(Verdict::Fits)
+    }
+}
+
+/// One reason for a verdict.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// What it alone makes of the verdict.
+    pub verdict: Verdict,
+    /// Its kind.
+    pub cause: Cause,
+    /// The stage, unless it concerns a whole device.
+    pub stage_id: Option<StageId>,
+    /// The finding in a sentence or two.
+    pub message: String,
+}
+
+/// The kinds of [`Finding`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Cause {
+    /// A stage needs a device that is not there.
+    MissingDevice,
+    /// Less is free than a fraction asks for.
+    DeviceBusy,
+    /// A KV pool cannot hold one request of the longest length.
+    KvCacheTooSmall,
+    /// The stages on a device take more than it has.
+    OutOfMemory,
+    /// The check before a parallel start fails.
+    AdmissionRefused,
+    /// A margin is inside the error of the estimates.
+    ThinMargin,
+    /// A figure is missing.
+    UnknownStage,
+}
+
+/// One way to make a pipeline fit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Remedy {
+    /// What to do, in words.
+    pub summary: String,
+    /// The settings to change; none if the remedy lies elsewhere.
+    pub changes: Vec<Change>,
+    /// The verdict afterwards.
+    pub verdict: Verdict,
+}
+
+/// The kinds of memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum DeviceKind {
+    /// A card's own memory.
+    Card,
+    /// Memory that a GPU shares with the host's processes.
+    Unified,
+    /// The host's memory under the CPU backend.
+    Cpu,
+    /// The host's memory beside cards, which holds only processes.
+    Host,
+}
+
+/// Everything that one pool of memory holds.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct DeviceLedger {
+    /// Its name, such as `card 4`.
+    pub name: String,
+    /// The product, if it is known.
+    pub product: Option<String>,
+    /// Its kind.
+    pub kind: DeviceKind,
+    /// The verdict on this pool and the stages that use it.
+    pub verdict: Verdict,
+    /// Its size.
+    pub total_bytes: Bytes,
+    /// What other programs and the system's reserve leave to the pipeline.
+    pub available_bytes: Bytes,
+    /// What the pipeline is known to take.
+    pub used_bytes: Bytes,
+    /// `available_bytes` less `used_bytes`.
+    pub margin_bytes: i64,
+    /// How far the margin may be off.
+    pub error_bytes: Bytes,
+    /// What the check before a parallel start demands, if there is one.
+    pub admission_bytes: Option<Bytes>,
+    /// What it holds, in the order in which it is taken.
+    pub entries: Vec<Entry>,
+}
+
+/// One line of a [`DeviceLedger`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Entry {
+    /// The stage, unless the memory is not a stage's.
+    pub stage_id: Option<StageId>,
+    /// Which of the stage's replicas.
+    pub replica: Option<usize>,
+    /// Which of the replica's ranks.
+    pub rank: Option<usize>,
+    /// What the memory is for.
+    pub part: Part,
+    /// How much.
+    pub bytes: Bytes,
+    /// How that is known.
+    pub basis: Basis,
+}
+
+/// What memory is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Part {
+    /// Other programs hold it.
+    OtherPrograms,
+    /// It is kept for the system.
+    Reserve,
+    /// A model's weights.
+    Weights,
+    /// The peak of intermediate tensors, or a stage's workspace.
+    Activation,
+    /// Memory outside PyTorch's allocator; on the CPU backend, the worker process itself.
+    Overhead,
+    /// CUDA graphs.
+    Graphs,
+    /// The KV pool.
+    KvCache,
+    /// A process's CUDA context and communicators, which no fraction pays for.
+    Context,
+    /// A process's share of the host's memory.
+    Process,
+    /// The rest of the fraction of a stage whose needs are unknown.
+    Unknown,
+}
+
+/// One stage, as its worst-off rank sees it. Sizes are per rank, and `None` is unknown.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct StageFit {
+    /// Its `stage_id`.
+    pub stage_id: StageId,
+    /// What its pipeline calls it.
+    pub name: Option<String>,
+    /// How it uses memory.
+    pub kind: Option<Kind>,
+    /// The verdict on this stage alone.
+    pub verdict: Verdict,
+    /// Its replicas.
+    pub replicas: usize,
+    /// The ranks of each.
+    pub ranks: usize,
+    /// The settings that it runs with.
+    #[serde(flatten)]
+    pub limits: Limits,
+    /// The weights.
+    pub weights_bytes: Option<Bytes>,
+    /// The peak activation, or the workspace of a stage without a cache.
+    pub activation_bytes: Option<Bytes>,
+    /// The memory outside PyTorch's allocator.
+    pub overhead_bytes: Bytes,
+    /// The CUDA graphs.
+    pub graphs_bytes: Option<Bytes>,
+    /// The CUDA context and communicators.
+    pub context_bytes: Bytes,
+    /// What its fraction must cover before any KV.
+    pub floor_bytes: Option<Bytes>,
+    /// What its fraction grants it, unless it is not held to one.
+    pub budget_bytes: Option<Bytes>,
+    /// The KV pool.
+    pub kv_cache_bytes: Option<Bytes>,
+    /// What one token takes of the pool.
+    pub kv_bytes_per_token: Option<Bytes>,
+    /// The tokens that the pool holds.
+    pub kv_tokens: Option<u64>,
+    /// What one request of `max_model_len` takes of the pool.
+    pub kv_request_bytes: Option<Bytes>,
+    /// How many such requests the pool holds.
+    pub max_concurrency: Option<f64>,
+    /// What the pool has beyond one such request.
+    pub margin_bytes: Option<i64>,
+    /// How far the margin may be off.
+    pub error_bytes: Bytes,
+    /// How the figures are known.
+    pub basis: Bases,
+}
+
+/// How each figure of a [`StageFit`] is known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each field is the figure of that name")]
+pub struct Bases {
+    pub weights: Option<Basis>,
+    pub activation: Option<Basis>,
+    pub overhead: Basis,
+    pub graphs: Option<Basis>,
+    pub context: Basis,
+    pub floor: Option<Basis>,
+    /// It holds for the tokens and the concurrency too.
+    pub kv_cache: Option<Basis>,
+}
+
+/// Where one rank runs.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Placement {
+    /// The stage.
+    pub stage_id: StageId,
+    /// Which of its replicas.
+    pub replica: usize,
+    /// Which of the replica's ranks.
+    pub rank: usize,
+    /// The number that the deploy file uses.
+    pub logical: usize,
+    /// The name of the physical device, unless there is none.
+    pub device: Option<String>,
+}

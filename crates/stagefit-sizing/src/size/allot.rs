@@ -1,0 +1,127 @@
+//! Turns a number of requests for each stage into fractions, and tells whether they fit.
+
+use stagefit_units::Bytes;
+
+use super::{Goal, Refusal, largest};
+use crate::fit::{Grant, replay_with, signed};
+use crate::footprint::Footprint;
+use crate::{Cause, DeviceKind, DeviceLedger, Fit, Limits, Machine, Pipeline, Stage};
+
+/// Fractions are written with three decimals.
+const STEPS: f64 = 1000.0;
+
+pub(super) struct Allotter<'a> {
+    pub(super) machine: &'a Machine,
+    pub(super) goal: &'a Goal,
+}
+
+impl Allotter<'_> {
+    /// The pipeline with budgets that hold `requests[i]` requests in stage `i`.
+    pub(super) fn allot(&self, pipeline: &Pipeline, requests: &[u64]) -> Pipeline {
+        let mut allotted = pipeline.clone();
+        for (stage, &requests) in allotted.stages.iter_mut().zip(requests) {
+            let ranks = Footprint::of_ranks(stage, pipeline.engine, self.machine);
+            self.allot_stage(stage, &ranks, requests);
+        }
+        allotted
+    }
+
+    fn allot_stage(&self, stage: &mut Stage, ranks: &[Footprint], requests: u64) {
+        let request =
+            |rank: &Footprint| rank.request.filter(|_| stage.has_cache()).unwrap_or_default();
+        let in_bytes = self.machine.is_cpu() || stage.settings.kv_cache_memory_bytes.is_some();
+        let budget = |rank: &Footprint| {
+            let floor = rank.floor();
+            // However the estimates err, one request has to fit.
+            let error = if stage.has_cache() && !in_bytes { floor.error } else { Bytes::ZERO };
+            floor.bytes + (request(rank) * requests).max(request(rank) + error)
+        };
+        let budget = ranks.iter().map(budget).max().unwrap_or_default();
+        let pool = ranks.iter().map(|rank| request(rank) * requests).max();
+        let cards = stage.devices.iter().flatten().filter_map(|&it| self.machine.device(it));
+        if let Some(smallest) = cards.map(|card| card.total).min() {
+            let fraction = (budget.fraction_of(smallest) * STEPS).ceil() / STEPS;
+            stage.settings.gpu_memory_utilization = Some(fraction);
+        }
+        if in_bytes && stage.has_cache() {
+            stage.settings.kv_cache_memory_bytes = pool;
+        }
+    }
+
+    /// What each stage must hold.
+    fn fewest_requests(&self, pipeline: &Pipeline) -> Vec<u64> {
+        vec![self.goal.concurrency.unwrap_or(1).max(1); pipeline.stages.len()]
+    }
+
+    /// The start of `pipeline` with the least budgets that the goal allows.
+    pub(super) fn leanest(&self, pipeline: &Pipeline) -> Fit {
+        self.replay(pipeline, &self.fewest_requests(pipeline))
+    }
+
+    fn replay(&self, pipeline: &Pipeline, requests: &[u64]) -> Fit {
+        replay_with(&self.allot(pipeline, requests), self.machine, Grant::WhatIsAsked)
+    }
+
+    fn lack(&self, ledger: &DeviceLedger, keep: Bytes) -> Bytes {
+        let in_use = ledger.used_bytes > Bytes::ZERO;
+        let keep = if in_use && ledger.kind != DeviceKind::Host {
+            keep.max(self.goal.headroom)
+        } else {
+            Bytes::ZERO
+        };
+        let unadmitted =
+            ledger.admission_bytes.unwrap_or_default().saturating_sub(ledger.total_bytes);
+        Bytes((signed(keep) - ledger.margin_bytes).max(0) as u64).max(unadmitted)
+    }
+
+    /// The stages that lack a card and the bytes that devices lack, even with the least budgets.
+    pub(super) fn shortfall(&self, pipeline: &Pipeline) -> (usize, Bytes) {
+        let fit = self.leanest(pipeline);
+        let homeless = fit.findings.iter().filter(|it| it.cause == Cause::MissingDevice).count();
+        (homeless, fit.devices.iter().map(|ledger| self.lack(ledger, Bytes::ZERO)).sum())
+    }
+
+    pub(super) fn is_enough(&self, pipeline: &Pipeline) -> bool {
+        self.shortfall(pipeline) == (0, Bytes::ZERO)
+    }
+
+    pub(super) fn refusal(&self, pipeline: &Pipeline) -> Option<Refusal> {
+        let fit = self.leanest(pipeline);
+        let homeless = fit.findings.iter().find(|it| it.cause == Cause::MissingDevice);
+        if let Some(stage) = homeless.and_then(|finding| finding.stage_id) {
+            return Some(Refusal::MissingDevice { stage });
+        }
+        let lacks = fit.devices.iter().map(|ledger| (self.lack(ledger, Bytes::ZERO), &ledger.name));
+        let (shortfall, device) = lacks.max().filter(|(lack, _)| *lack > Bytes::ZERO)?;
+        Some(Refusal::Short { device: device.clone(), shortfall })
+    }
+
+    /// The requests that each stage gets. A request passes through every stage, so all caches grow
+    /// together first; then each takes what its own device has left. Growth stops short of the
+    /// estimates' error, so that it never makes a plan marginal.
+    pub(super) fn most_requests(&self, pipeline: &Pipeline) -> Vec<u64> {
+        let mut requests = self.fewest_requests(pipeline);
+        if self.goal.concurrency.is_some() {
+            return requests;
+        }
+        let lacks = |requests: &[u64]| -> Vec<Bytes> {
+            let devices = self.replay(pipeline, requests).devices;
+            devices.iter().map(|ledger| self.lack(ledger, ledger.error_bytes)).collect()
+        };
+        let at_first = lacks(&requests);
+        let affordable =
+            |trial: &[u64]| lacks(trial).iter().zip(&at_first).all(|(now, then)| now <= then);
+        let seqs = |stage| Limits::of(stage, pipeline.engine, self.machine).max_num_seqs;
+        let wanted: Vec<u64> = pipeline.stages.iter().map(seqs).collect();
+
+        let level = |level: u64| wanted.iter().map(|&most| most.min(level)).collect::<Vec<_>>();
+        let highest = wanted.iter().copied().max().unwrap_or(1);
+        requests = level(largest(1, highest, |it| affordable(&level(it))).unwrap_or(1));
+        for index in 0..requests.len() {
+            let with = |held| [&requests[..index], &[held], &requests[index + 1..]].concat();
+            let most = largest(requests[index], wanted[index], |held| affordable(&with(held)));
+            requests[index] = most.unwrap_or(requests[index]);
+        }
+        requests
+    }
+}

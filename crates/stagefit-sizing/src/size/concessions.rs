@@ -1,0 +1,143 @@
+//! What is given up when the floors do not fit, in the order in which users would give it up.
+
+use std::cmp::Reverse;
+
+use super::Refusal;
+use super::allot::Allotter;
+use crate::change::joined;
+use crate::{Change, Limits, Machine, Pipeline, Stage};
+
+/// Batches are cut to these sizes before graphs go, and further only after.
+const MODEST_SEQS: u64 = 16;
+const MODEST_TOKENS: u64 = 2048;
+const FEWEST_TOKENS: u64 = 256;
+const SHORTEST_LENGTH: u64 = 256;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Step {
+    Move,
+    HalveSeqs { down_to: u64 },
+    HalveTokens { down_to: u64 },
+    Eager,
+    Shorten,
+}
+
+const TIERS: [&[Step]; 5] = [
+    &[Step::Move],
+    &[Step::HalveSeqs { down_to: MODEST_SEQS }, Step::HalveTokens { down_to: MODEST_TOKENS }],
+    &[Step::Eager],
+    &[Step::HalveSeqs { down_to: 1 }, Step::HalveTokens { down_to: FEWEST_TOKENS }],
+    &[Step::Shorten],
+];
+
+/// The ways to take a concession back, the most valued first.
+const RESTORATIONS: [fn(&mut Stage, &Stage); 4] = [
+    |stage, original| stage.settings.max_model_len = original.settings.max_model_len,
+    |stage, original| {
+        stage.settings.max_num_batched_tokens = original.settings.max_num_batched_tokens;
+    },
+    |stage, original| stage.settings.max_num_seqs = original.settings.max_num_seqs,
+    |stage, original| stage.settings.enforce_eager = original.settings.enforce_eager,
+];
+
+/// The pipeline with as few concessions as let its least budgets fit.
+pub(super) fn make(start: &Pipeline, allotter: &Allotter) -> Result<Pipeline, Refusal> {
+    let mut lean = start.clone();
+    for tier in TIERS {
+        while !allotter.is_enough(&lean) {
+            let Some(next) = best_step(&lean, tier, allotter) else { break };
+            lean = next;
+        }
+    }
+    if let Some(refusal) = allotter.refusal(&lean) {
+        return Err(refusal);
+    }
+    // A later, larger saving may have made an earlier one needless.
+    for restore in RESTORATIONS {
+        for (index, original) in start.stages.iter().enumerate() {
+            let trial = lean.with(index, |stage| restore(stage, original));
+            let limits = Limits::of(&trial.stages[index], trial.engine, allotter.machine);
+            if limits.max_num_seqs <= limits.max_num_batched_tokens && allotter.is_enough(&trial) {
+                lean = trial;
+            }
+        }
+    }
+    Ok(lean)
+}
+
+/// The step that saves the most. One that saves nothing yet is taken too, since the peak of a
+/// batch is the larger of two terms; but a move must help.
+fn best_step(pipeline: &Pipeline, steps: &[Step], allotter: &Allotter) -> Option<Pipeline> {
+    let now = allotter.shortfall(pipeline);
+    let stages = 0..pipeline.stages.len();
+    let trials = stages.flat_map(|index| {
+        steps.iter().filter_map(move |&step| take(step, pipeline, index, allotter))
+    });
+    let (after, best) =
+        trials.map(|it| (allotter.shortfall(&it), it)).min_by_key(|(after, _)| *after)?;
+    (after < now || steps != [Step::Move]).then_some(best)
+}
+
+fn take(step: Step, pipeline: &Pipeline, index: usize, allotter: &Allotter) -> Option<Pipeline> {
+    let (mut stage, goal) = (pipeline.stages[index].clone(), allotter.goal);
+    let limits = Limits::of(&stage, pipeline.engine, allotter.machine);
+    let reduced = |now: u64, next: u64, least: u64| (now > least).then(|| next.max(least));
+    let Limits { max_num_seqs: seqs, max_num_batched_tokens: tokens, .. } = limits;
+    match step {
+        Step::Move if goal.may_move => stage.devices = roomiest(pipeline, index, allotter)?,
+        Step::Eager if limits.graphs => stage.settings.enforce_eager = Some(true),
+        // A stage without a cache needs its batch limits to be correct, and not only to be fast.
+        _ if !stage.has_cache() => return None,
+        Step::HalveSeqs { down_to } => {
+            let least = down_to.max(goal.concurrency.unwrap_or(1));
+            stage.settings.max_num_seqs = Some(reduced(seqs, seqs / 2, least)?);
+        }
+        Step::HalveTokens { down_to } => {
+            let least = down_to.max(fewest_tokens(&stage, &limits)).max(seqs);
+            stage.settings.max_num_batched_tokens = Some(reduced(tokens, tokens / 2, least)?);
+        }
+        Step::Shorten if goal.may_shorten && stage.geometry.is_some() => {
+            let length = limits.max_model_len?;
+            let next = length * 7 / 8 / SHORTEST_LENGTH * SHORTEST_LENGTH;
+            stage.settings.max_model_len = Some(reduced(length, next, SHORTEST_LENGTH)?);
+        }
+        _ => return None,
+    }
+    Some(pipeline.with(index, |old| *old = stage))
+}
+
+/// The smallest batch of tokens that a stage can work with: a whole request if prefill is not
+/// chunked, and a whole image or clip if it has encoders.
+pub(crate) fn fewest_tokens(stage: &Stage, limits: &Limits) -> u64 {
+    if stage.settings.enable_chunked_prefill == Some(false) {
+        limits.max_model_len.unwrap_or(limits.max_num_batched_tokens)
+    } else if stage.geometry.as_ref().is_some_and(|model| model.multimodal) {
+        MODEST_TOKENS
+    } else {
+        FEWEST_TOKENS
+    }
+}
+
+/// A place for every rank of a stage, on the cards that the other stages leave emptiest.
+fn roomiest(pipeline: &Pipeline, index: usize, allotter: &Allotter) -> Option<Vec<Vec<usize>>> {
+    let stage = &pipeline.stages[index];
+    let ranks = stage.devices.first()?.len().max(stage.settings.ranks() as usize);
+    let ledgers = allotter.leanest(&pipeline.with(index, |stage| stage.devices.clear())).devices;
+    let mut cards: Vec<usize> = (0..allotter.machine.card_count()).collect();
+    cards.sort_by_key(|&card| Reverse(ledgers[card].margin_bytes));
+    let mut in_turn = cards.iter().copied().cycle();
+    let replica = |_| in_turn.by_ref().take(ranks).collect();
+    (ranks <= cards.len()).then(|| stage.devices.iter().map(replica).collect())
+}
+
+pub(super) fn describe(start: &Pipeline, lean: &Pipeline, machine: &Machine) -> Vec<String> {
+    let changes = Change::between(start, lean, machine);
+    let of_stage = |changes: &[Change]| {
+        format!(
+            "To make the floors fit, stage {} changes {}.",
+            changes[0].stage_id,
+            joined(changes, ", ")
+        )
+    };
+    changes.chunk_by(|a, b| a.stage_id == b.stage_id).map(of_stage).collect()
+}
