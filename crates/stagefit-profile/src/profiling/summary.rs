@@ -1,0 +1,225 @@
+//! `profile_*.json`. It holds the keys that `profile_bottleneck.py` writes, and more.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use stagefit_runner::Status;
+use stagefit_units::Bytes;
+
+use super::GpuTelemetry;
+use crate::error::{SCHEMA, Versioned};
+use crate::{Error, Unmatched};
+
+const LARGEST_FILE: Bytes = Bytes::mib(64);
+/// What `profile_bottleneck.py` counts, as `num_states`.
+pub(super) const STATES: &str = "states";
+
+/// What a profile found. Every figure is measured, but for the saving.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The version of this format.
+    #[serde(default = "schema")]
+    pub schema: u32,
+    /// The stage with the most self time.
+    pub bottleneck: Option<String>,
+    /// The most that removing the bottleneck could save.
+    pub saving: Option<Saving>,
+    /// The stage that shares are taken of.
+    pub root: Option<String>,
+    /// The rate of what the hooks count.
+    pub throughput: Option<Throughput>,
+    /// The run, and what it used.
+    pub metadata: Metadata,
+    /// Readings of the card.
+    #[serde(default)]
+    pub gpu_telemetry: GpuTelemetry,
+    /// The stages that were called, by total time from the most.
+    pub stages: Vec<Stage>,
+    /// The hooks that did nothing.
+    #[serde(default)]
+    pub unmatched_hooks: Vec<Unmatched>,
+    /// What to bear in mind.
+    #[serde(default)]
+    pub warnings: Vec<Warning>,
+    /// The command, with secrets hidden.
+    #[serde(default)]
+    pub argv: Vec<String>,
+}
+
+fn schema() -> u32 {
+    SCHEMA
+}
+
+impl Summary {
+    /// Reads a summary, also one that `profile_bottleneck.py` wrote. That has no self times, and so
+    /// no bottleneck.
+    pub fn load(path: &Path) -> Result<Self, Error> {
+        stagefit_files::read_json::<Versioned>(path, LARGEST_FILE)?.check(path)?;
+        let mut summary: Self = stagefit_files::read_json(path, LARGEST_FILE)?;
+        let script_root = summary.stage(crate::hooks::USUAL_ROOT).cloned();
+        if let (None, Some(root)) = (&summary.root, script_root) {
+            let states = summary.metadata.num_states;
+            summary.throughput =
+                states.and_then(|states| Throughput::new(STATES, states as f64, root.total_seconds));
+            summary.root = Some(root.stage);
+        }
+        Ok(summary)
+    }
+
+    /// The stage of this name, if it was called.
+    pub fn stage(&self, name: &str) -> Option<&Stage> {
+        self.stages.iter().find(|stage| stage.stage == name)
+    }
+
+    /// The self time of all stages together.
+    pub fn hooked_seconds(&self) -> Option<f64> {
+        self.stages.iter().map(|stage| stage.self_seconds).sum()
+    }
+}
+
+/// The calls of one stage, over all threads and processes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Stage {
+    /// Its name.
+    pub stage: String,
+    /// How many calls there were.
+    pub calls: u64,
+    /// Their wall time, with the calls inside them.
+    pub total_seconds: f64,
+    /// Their wall time, without the hooked calls inside them on the same thread or task.
+    pub self_seconds: Option<f64>,
+    /// The mean of a call.
+    pub average_ms: f64,
+    /// The median.
+    pub p50_ms: f64,
+    /// The 95th percentile.
+    pub p95_ms: f64,
+    /// The longest call.
+    pub maximum_ms: f64,
+    /// The total as a percentage of the root's.
+    pub percent_of_extract: Option<f64>,
+    /// The calls that were still running when their process ended. They count up to then.
+    #[serde(default)]
+    pub unfinished_calls: u64,
+    /// What the hooks file advises for it.
+    pub advice: Option<String>,
+}
+
+/// An upper bound, by Amdahl's law.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Saving {
+    /// The stage's self time, or the time from its first call to its last if that is less.
+    pub at_most_seconds: f64,
+    /// How many times as fast the whole run would be at best.
+    pub speedup_at_most: Option<f64>,
+}
+
+/// Things done in a second.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Throughput {
+    /// What the things are.
+    pub unit: String,
+    /// How many there were.
+    pub count: f64,
+    /// The time that they took.
+    pub seconds: f64,
+    /// The rate.
+    pub per_second: f64,
+}
+
+impl Throughput {
+    pub(super) fn new(unit: &str, count: f64, seconds: f64) -> Option<Self> {
+        let per_second = count / seconds;
+        per_second.is_finite().then(|| Self { unit: unit.to_owned(), count, seconds, per_second })
+    }
+}
+
+/// Whether the program succeeded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// It exited with 0.
+    Ok,
+    /// It ended in any other way.
+    Error,
+}
+
+/// The run, and what it used.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Metadata {
+    /// Whether the program succeeded.
+    pub status: Outcome,
+    /// Its exception, or how else it ended.
+    pub error: Option<String>,
+    /// How the run ended, in more detail.
+    pub run_status: Option<Status>,
+    /// The command's exit status, or minus the signal that killed it.
+    pub returncode: Option<i32>,
+    /// The throughput's count, where its unit is `states`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub num_states: Option<u64>,
+    /// The card that was read, as `nvidia-smi` numbers it.
+    pub physical_gpu_id: Option<u32>,
+    /// That card's number within the program.
+    pub visible_cuda_device: Option<usize>,
+    /// That card's name.
+    pub gpu_name: Option<String>,
+    /// The version of the first interpreter.
+    pub python_version: Option<String>,
+    /// The version of torch, if it was imported.
+    pub torch_version: Option<String>,
+    /// The version of CUDA that torch was built for.
+    pub torch_cuda_version: Option<String>,
+    /// The wall time of the whole command.
+    pub overall_seconds: f64,
+    /// The process tree's CPU time in user mode.
+    pub cpu_user_seconds: Option<f64>,
+    /// Its CPU time in the kernel.
+    pub cpu_system_seconds: Option<f64>,
+    /// The peak resident size of its largest process.
+    pub max_rss_kib: Option<u64>,
+    /// The peak memory of all its processes, with shared pages counted once.
+    pub peak_memory_bytes: Option<Bytes>,
+    /// torch's peak of live tensors, summed over devices and processes.
+    pub peak_cuda_allocated_mib: Option<f64>,
+    /// The peak that torch's allocator held, likewise.
+    pub peak_cuda_reserved_mib: Option<f64>,
+    /// The program's output.
+    pub console_log: Option<PathBuf>,
+    /// The card's readings.
+    pub gpu_log: Option<PathBuf>,
+}
+
+/// Something that bears on how the figures are read.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Warning {
+    /// No interpreter started the agent.
+    NoPython,
+    /// No hook was given.
+    NoHooks,
+    /// Submodules were asked for, but none was called.
+    NoTorchModules,
+    /// CUDA was synchronised around stages, which slows the program.
+    CudaSynchronised,
+    /// CUDA was in use and never synchronised, so a kernel's time falls to whoever waits for it.
+    CudaUnsynchronised,
+    /// Stages ran side by side, and one that waits for another has that wait as self time.
+    Concurrent,
+    /// Most of the run lay outside every stage.
+    LittleHooked {
+        /// The share of the run inside stages.
+        fraction: f64,
+    },
+    /// The agent failed at something, and the program went on.
+    AgentError {
+        /// What it was doing, and the error.
+        message: String,
+    },
+}
