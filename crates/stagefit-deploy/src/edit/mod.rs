@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::deploy::is_same_file;
 use crate::yaml::Writer;
-use crate::{Deploy, Error, Node, Schema, file, key_path, stage};
+use crate::{Deploy, Error, Node, Schema, Warning, file, key_path, stage};
 
 mod difference;
 mod relocate;
@@ -26,6 +26,7 @@ pub struct Edit {
     replaces: Option<String>,
     changes: Vec<Change>,
     pinned: Vec<String>,
+    warnings: Vec<Warning>,
 }
 
 /// A value of the flattened document that an edit changes. Values are YAML on one line, and one
@@ -90,6 +91,7 @@ impl Deploy {
 impl Edit {
     fn apply(start: Deploy, updates: &[Update], skips_unchanged: bool) -> Result<Self, Error> {
         let (before, faults) = (start.flat.clone(), faults(&start));
+        let doubts = start.warnings();
         let (mut result, mut pinned) = (start, Vec::new());
         for update in updates {
             for path in target::paths(&result, update)? {
@@ -109,7 +111,10 @@ impl Edit {
         });
         let changes: Vec<_> = changes.collect();
         pinned.retain(|key| changes.iter().all(|change| change.key != *key));
-        Ok(Self { result, replaces: None, changes, pinned })
+        let mut warnings = result.warnings();
+        warnings.retain(|new| !doubts.iter().any(|old| old.concern.is_like(&new.concern)));
+        warnings.extend(updates.iter().flat_map(|update| target::overrides(&result, update)));
+        Ok(Self { result, replaces: None, changes, pinned, warnings })
     }
 
     /// The new text of the file.
@@ -131,6 +136,11 @@ impl Edit {
     /// written out so that they keep their meaning.
     pub fn pinned(&self) -> &[String] {
         &self.pinned
+    }
+
+    /// The doubts that the edit raises, beyond those that the file had.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
     }
 
     /// Writes the file atomically. When that replaces the file that was read, it keeps its mode,

@@ -5,7 +5,7 @@ use crate::stage::keys;
 use crate::stage::spelling::{
     self, CONTAINERS, ENGINE_ARGS, ENGINE_EXTRAS, PARALLEL_CONFIG, RUNTIME,
 };
-use crate::{Deploy, Error, Node, Schema, key_path, platform};
+use crate::{Concern, Deploy, Error, Node, Schema, Warning, key_path, platform};
 
 /// The paths to write in the flattened document: one, or with `stages.*`, one for each stage.
 pub(super) fn paths(deploy: &Deploy, update: &Update) -> Result<Vec<Vec<String>>, Error> {
@@ -14,7 +14,7 @@ pub(super) fn paths(deploy: &Deploy, update: &Update) -> Result<Vec<Vec<String>>
         ["base_config", ..] => return Err(update.refuse("change `base_config` in an editor")),
         ["stages" | "stage_args", id, rest @ ..] => (None, *id, rest),
         ["platforms", name, "stages", id, rest @ ..] => (Some(*name), *id, rest),
-        _ => return Ok(vec![update.path.clone()]),
+        _ => return Ok(vec![top_level_path(deploy, update)]),
     };
     if matches!(rest, [] | ["stage_id"]) {
         return Err(update.refuse("name a setting of a stage, as in stages.1.max_num_seqs"));
@@ -30,6 +30,40 @@ pub(super) fn paths(deploy: &Deploy, update: &Update) -> Result<Vec<Vec<String>>
         }
     };
     Ok(ids.iter().map(|id| stage_path(deploy, platform, &id.to_string(), rest)).collect())
+}
+
+/// Of the top-level keys, a platform overrides `model_runner` alone.
+fn top_level_path(deploy: &Deploy, update: &Update) -> Vec<String> {
+    let platform = deploy.options.platform.as_deref().filter(|_| update.path == ["model_runner"]);
+    let overriding = platform.map(|name| key_path::owned(&["platforms", name, "model_runner"]));
+    overriding.filter(|path| deploy.flat.at(path).is_some()).unwrap_or_else(|| update.path.clone())
+}
+
+/// The overrides that hide `update` on some platform, when it names none.
+pub(super) fn overrides(deploy: &Deploy, update: &Update) -> Vec<Warning> {
+    let steps: Vec<&str> = update.path.iter().map(String::as_str).collect();
+    let sections = deploy.flat.get("platforms").filter(|_| deploy.options.platform.is_none());
+    let mut found = Vec::new();
+    for (name, section) in sections.into_iter().flat_map(Node::entries) {
+        let overriding: Vec<&Node> = match &steps[..] {
+            ["model_runner"] => section.get("model_runner").into_iter().collect(),
+            ["stages", id, rest @ ..] if !rest.is_empty() => {
+                let entries = section.items("stages").iter();
+                let named =
+                    entries.filter(|entry| *id == "*" || entry.stage_id() == id.parse().ok());
+                let spelt = Spelt::new(rest);
+                named.filter_map(|entry| entry.at(&platform_spelling(entry, &spelt)?)).collect()
+            }
+            _ => Vec::new(),
+        };
+        let differing = overriding.into_iter().filter(|&node| *node != update.node);
+        found.extend(differing.filter_map(|node| {
+            let (key, platform) = (key_path::join(&steps), name.as_str().to_owned());
+            let concern = Concern::OverriddenOnPlatform { key, platform };
+            Some(Warning { origin: node.origin.clone()?, concern })
+        }));
+    }
+    found
 }
 
 /// A stage's key as the user spelt it: `engine_args.hf_overrides.a` is `[engine_args]`,

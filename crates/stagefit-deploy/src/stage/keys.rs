@@ -66,6 +66,9 @@ pub(crate) const PIPELINE_WIDE: [&str; 10] = [
     "custom_voice_dir",
 ];
 
+/// The device names of the engine's own platforms.
+pub(crate) const PLATFORMS: [&str; 6] = ["cuda", "rocm", "npu", "xpu", "musa", "cpu"];
+
 const OTHER_TOP_LEVEL: [&str; 14] = [
     "base_config",
     "pipeline",

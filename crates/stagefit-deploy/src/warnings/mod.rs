@@ -54,8 +54,24 @@ pub enum Concern {
     SpareDevices { stage_id: StageId, listed: usize, used: u32 },
     #[error("vLLM-Omni {version} rejects `stage_args`; use `stages`, or an older engine")]
     LegacySchema { version: EngineVersion },
+    #[error("there are no overrides for platform {platform}; did you mean {suggestion}?")]
+    UnknownPlatform { platform: String, suggestion: String },
     #[error("the engine refuses model_runner v2 on {platform}; set it to v1 for that platform")]
     RunnerUnsupported { platform: String },
+    #[error(
+        "on {platform} this line overrides `{key}`; to change it there, add --platform {platform}"
+    )]
+    OverriddenOnPlatform { key: String, platform: String },
+}
+
+impl Concern {
+    /// Whether both are the same concern, apart from lines that an edit may have moved.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Shadowed { key, .. }, Self::Shadowed { key: other, .. }) => key == other,
+            _ => self == other,
+        }
+    }
 }
 
 impl fmt::Display for Warning {

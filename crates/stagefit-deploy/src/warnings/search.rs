@@ -16,6 +16,7 @@ pub(crate) fn find(deploy: &Deploy) -> Vec<Warning> {
         search.stage(stage);
     }
     search.platforms();
+    search.chosen_platform();
     search.added_stages();
     search.spare_devices();
     let mut found = search.found;
@@ -129,6 +130,18 @@ impl Search<'_> {
                 }
                 self.platform_entry(entry);
             }
+        }
+    }
+
+    /// A platform without overrides is normal, so only a near miss is worth a word.
+    fn chosen_platform(&mut self) {
+        let chosen = self.deploy.options.platform.as_deref();
+        let Some(platform) = chosen.filter(|name| !keys::PLATFORMS.contains(name)) else { return };
+        let Some(sections) = self.deploy.flat.get("platforms") else { return };
+        let names = sections.entries().map(|(name, _)| name.as_str());
+        if let Some(near) = near_names(platform, names).first().filter(|&&near| near != platform) {
+            let (platform, suggestion) = (platform.to_owned(), (*near).to_owned());
+            self.warn(sections.origin(), Concern::UnknownPlatform { platform, suggestion });
         }
     }
 
