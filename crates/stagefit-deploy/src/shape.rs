@@ -13,7 +13,9 @@ pub(crate) fn check(root: &Node) -> Result<(), Error> {
     if let Some(base) = root.given("base_config").filter(|base| base.as_str().is_none()) {
         return Err(base.wrong_type("`base_config`", "the path of one file"));
     }
-    mapping(root, "connectors")?;
+    if root.get("stage_args").is_none() {
+        mapping(root, "connectors")?;
+    }
     mapping(root, "platforms")?;
     stage_list(root, "stages")?;
     stage_list(root, "stage_args")?;

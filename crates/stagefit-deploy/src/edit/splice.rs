@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use saphyr_parser::ScalarStyle;
+use libyaml_safer::ScalarStyle;
 
 use crate::yaml::syntax::{Entry, Kind, Syntax, line_start};
 use crate::yaml::{self, Writer};
@@ -20,9 +20,7 @@ struct Splice(Range<usize>, String);
 pub(super) fn apply(text: &str, root: Option<&Syntax>, wanted: &Node, path: &[String]) -> String {
     let Splice(bytes, new) = match root.filter(|root| !root.bytes.is_empty()) {
         Some(root) => Editor { text, path }.descend(root, wanted, 0),
-        None if text.is_empty() || text.ends_with(['\n', '\r']) => {
-            insert(text.len(), WRITER.document(wanted))
-        }
+        None if yaml::ends_line(text) => insert(text.len(), WRITER.document(wanted)),
         None => insert(text.len(), format!("\n{}", WRITER.document(wanted))),
     };
     let line_end = match text.find(['\r', '\n']).map(|at| &text[at..]) {
@@ -101,6 +99,8 @@ impl Editor<'_> {
         } else if is_block {
             // A list may stand in its key's column, which nothing else may.
             Splice(bytes, format!("  {new}"))
+        } else if bytes.is_empty() {
+            Splice(bytes, format!(" {new}"))
         } else {
             Splice(bytes, new)
         }
@@ -160,7 +160,6 @@ impl Editor<'_> {
 
 fn add_in_brackets(collection: &Syntax, last: Option<&Syntax>, new: &str) -> Splice {
     match last {
-        Some(last) if last.bytes.is_empty() => insert(last.bytes.end, format!(" , {new}")),
         Some(last) => insert(last.bytes.end, format!(", {new}")),
         None => insert(collection.bytes.start + 1, new.to_owned()),
     }

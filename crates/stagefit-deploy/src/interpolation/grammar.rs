@@ -69,7 +69,8 @@ impl<'t> Cursor<'t> {
                 let arguments = self.sequence("}", scope)?;
                 let name = reference.steps.join(".");
                 let mut node = resolvers::call(&name, &arguments, scope)?;
-                self.refers |= !matches!(name.as_str(), "oc.env" | "oc.decode" | "oc.create");
+                self.refers |=
+                    !matches!(name.as_str(), "oc.env" | "oc.decode" | "oc.coerce" | "oc.create");
                 if name == "oc.env" || arguments.iter().any(|node| node.portable().is_some()) {
                     let written = &start[..start.len() - self.rest.len()];
                     let portable = if self.refers {

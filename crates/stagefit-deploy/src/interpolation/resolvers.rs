@@ -2,12 +2,12 @@
 
 use super::grammar::Cursor;
 use super::{Failure, Reference, Scope, escape};
+use crate::stage::read;
 use crate::value::excerpt;
 use crate::yaml::scalar::python_text;
 use crate::{Node, Value, key_path};
 
-const KNOWN: &str =
-    "oc.env, oc.decode, oc.select, oc.create, oc.deprecated, oc.dict.keys and oc.dict.values";
+const KNOWN: &str = "oc.env, oc.decode, oc.coerce, oc.select, oc.create, oc.deprecated, oc.dict.keys and oc.dict.values";
 
 pub(super) fn call(name: &str, arguments: &[Node], scope: &mut Scope) -> Result<Node, Failure> {
     let text = arguments.first().and_then(Node::as_str);
@@ -23,6 +23,7 @@ pub(super) fn call(name: &str, arguments: &[Node], scope: &mut Scope) -> Result<
         ("oc.decode", Some(encoded), [_]) => decode(encoded, scope)?,
         ("oc.decode", None, [null]) if null.is_null() => Node::default(),
         ("oc.create", None, [collection]) => collection.clone(),
+        ("oc.coerce", Some(kind), [_, value]) => coerce(kind, value)?.into(),
         ("oc.select", Some(path), [_] | [_, _]) => {
             select(path, scope)?.unwrap_or_else(|_| arguments.get(1).cloned().unwrap_or_default())
         }
@@ -33,11 +34,7 @@ pub(super) fn call(name: &str, arguments: &[Node], scope: &mut Scope) -> Result<
             let found = select(path, scope)?.map_err(Failure::Problem)?;
             let not_a_mapping = || Failure::Problem(format!("`{}` is no mapping", excerpt(path)));
             let items = found.as_map().ok_or_else(not_a_mapping)?.iter().map(|(key, value)| {
-                if name == "oc.dict.keys" {
-                    Value::from(key.as_str()).into()
-                } else {
-                    value.clone()
-                }
+                if name == "oc.dict.keys" { key.to_value().into() } else { value.clone() }
             });
             Value::List(items.collect()).into()
         }
@@ -65,6 +62,18 @@ pub(super) fn respell(name: &str, arguments: &[Node]) -> String {
         (None, other) => other.to_string(),
     };
     format!("${{{name}:{}}}", arguments.iter().map(spell).collect::<Vec<_>>().join(","))
+}
+
+fn coerce(kind: &str, node: &Node) -> Result<Value, Failure> {
+    let text = python_text(&node.value);
+    let coerced = match kind {
+        "int" => text.trim().parse().ok().map(Value::Int),
+        "float" => text.trim().parse().ok().map(Value::Float),
+        "bool" => read::flag(node).ok().map(Value::Bool),
+        "str" => Some(Value::Text(text)),
+        _ => None,
+    };
+    coerced.ok_or_else(|| Failure::Problem(format!("the value is no {}", excerpt(kind))))
 }
 
 fn decode(encoded: &str, scope: &mut Scope) -> Result<Node, Failure> {

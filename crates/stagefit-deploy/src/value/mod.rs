@@ -240,6 +240,11 @@ impl Key {
     pub fn as_str(&self) -> &str {
         &self.spelling
     }
+
+    pub(crate) fn to_value(&self) -> Value {
+        let typed = (!self.is_text).then(|| yaml::scalar::resolve(&self.spelling));
+        typed.flatten().unwrap_or_else(|| self.as_str().into())
+    }
 }
 
 impl From<&str> for Key {

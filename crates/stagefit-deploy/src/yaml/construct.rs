@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use saphyr_parser::ScalarStyle;
+use libyaml_safer::ScalarStyle;
 
 use super::scalar;
 use super::syntax::{Entry, Kind, Syntax};

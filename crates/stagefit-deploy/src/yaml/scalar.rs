@@ -122,11 +122,9 @@ pub(crate) fn python_text(value: &Value) -> String {
             format!("[{}]", items.join(", "))
         }
         Value::Map(entries) => {
-            let entries = entries.iter().map(|(key, node)| {
-                let typed = (!key.is_text).then(|| resolve(key.as_str())).flatten();
-                let key = typed.unwrap_or_else(|| key.as_str().into());
-                format!("{}: {}", repr(&key), repr(&node.value))
-            });
+            let entries = entries
+                .iter()
+                .map(|(key, node)| format!("{}: {}", repr(&key.to_value()), repr(&node.value)));
             format!("{{{}}}", entries.collect::<Vec<_>>().join(", "))
         }
     }

@@ -7,9 +7,10 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use saphyr_parser::{Event, Parser, ScalarStyle, ScanError, Span, StrInput, Tag};
+use libyaml_safer::{Event, EventData, MappingStyle, Mark, ScalarStyle, SequenceStyle};
 
-use crate::{Error, Origin, limits};
+use super::events::{Events, ends_line};
+use crate::{Error, limits};
 
 #[derive(Debug)]
 pub(crate) struct Syntax {
@@ -46,19 +47,19 @@ impl Entry {
 
 /// The file's one document, if it has any.
 pub(crate) fn parse(text: &str, file: &Arc<Path>) -> Result<Option<Rc<Syntax>>, Error> {
-    let offsets = (!text.is_ascii()).then(|| text.char_indices().map(|(at, _)| at).collect());
-    let events = Parser::new_from_str(text);
-    let mut reader = Reader { text, file, events, offsets, anchors: HashMap::new(), line: 1 };
+    let mut reader = Reader { text, events: Events::new(text, file)?, anchors: HashMap::new() };
     let mut document = None;
     loop {
-        match reader.next()? {
-            (Event::StreamEnd, _) => return Ok(document),
-            (Event::DocumentStart(_), _) if document.is_some() => {
-                return Err(reader.invalid("a second document starts here; remove the `---`"));
+        let event = reader.events.next()?;
+        match event.data {
+            EventData::StreamEnd => return Ok(document),
+            EventData::DocumentStart { .. } if document.is_some() => {
+                let problem = "a second document starts here; remove the `---`";
+                return Err(reader.invalid(line(event.start_mark), problem));
             }
-            (Event::DocumentStart(_), _) => {
-                let first = reader.next()?;
-                document = Some(reader.node(first, Context::default())?);
+            EventData::DocumentStart { .. } => {
+                let first = reader.events.next()?;
+                document = Some(reader.node(first, 0, false)?);
             }
             _ => {}
         }
@@ -67,165 +68,115 @@ pub(crate) fn parse(text: &str, file: &Arc<Path>) -> Result<Option<Rc<Syntax>>, 
 
 struct Reader<'a> {
     text: &'a str,
-    file: &'a Arc<Path>,
-    events: Parser<'a, StrInput<'a>>,
-    /// The byte at which each character starts, where they differ: the parser counts characters.
-    offsets: Option<Vec<usize>>,
-    anchors: HashMap<usize, Rc<Syntax>>,
-    line: usize,
+    events: Events<'a>,
+    anchors: HashMap<String, Rc<Syntax>>,
 }
 
-/// What surrounds a node.
-#[derive(Clone, Copy, Default)]
-struct Context {
-    depth: usize,
-    flow: bool,
-    under_key: bool,
-}
-
-impl<'a> Reader<'a> {
-    fn next(&mut self) -> Result<(Event<'a>, Span), Error> {
-        let event = self.events.next_event().unwrap_or(Ok((Event::StreamEnd, Span::default())));
-        event.inspect(|(_, span)| self.line = span.start.line()).map_err(|e| self.explain(&e))
-    }
-
-    fn node(&mut self, first: (Event, Span), context: Context) -> Result<Rc<Syntax>, Error> {
-        let (event, span) = first;
-        let line = span.start.line();
-        if context.depth > limits::NESTING {
-            return Err(Error::TooDeep { at: self.at(line) });
+impl Reader<'_> {
+    fn node(&mut self, mut event: Event, depth: usize, in_flow: bool) -> Result<Rc<Syntax>, Error> {
+        let line = line(event.start_mark);
+        if depth > limits::NESTING {
+            return Err(Error::TooDeep { at: self.events.at(line) });
         }
-        let mut bytes = self.byte(span.start.index())..self.byte(span.end.index());
-        let opens = matches!(event, Event::SequenceStart(..) | Event::MappingStart(..));
-        let flow = context.flow || (opens && self.text[bytes.clone()].starts_with(['[', '{']));
-        let inner = Context { depth: context.depth + 1, flow, under_key: false };
-        let (kind, anchor, tag) = match event {
-            Event::Scalar(text, style, anchor, tag) => {
-                bytes = self.scalar_bytes(bytes, &text, style);
-                (Kind::Scalar(text.into_owned(), style), anchor, tag)
-            }
-            Event::SequenceStart(anchor, tag) => {
-                if context.under_key && !flow {
-                    bytes.start = self.first_on_line(bytes.start);
-                }
-                (Kind::List(self.children(inner, false, &mut bytes)?), anchor, tag)
-            }
-            Event::MappingStart(anchor, tag) => {
-                let mut children = self.children(inner, true, &mut bytes)?.into_iter();
+        let (anchor, tag) = take_properties(&mut event.data);
+        let mut bytes = self.byte(event.start_mark)..self.byte(event.end_mark);
+        for _ in anchor.iter().chain(&tag) {
+            bytes.start = self.after_property(bytes.start).min(bytes.end);
+        }
+        let flow = in_flow || opens_brackets(&event.data);
+        let kind = match event.data {
+            EventData::Scalar { value, style, .. } => self.scalar(value, style, &mut bytes),
+            EventData::SequenceStart { .. } => Kind::List(self.children(depth, flow, &mut bytes)?),
+            EventData::MappingStart { .. } => {
+                let mut children = self.children(depth, flow, &mut bytes)?.into_iter();
                 let entry = || Some(Entry { key: children.next()?, value: children.next()? });
-                (Kind::Map(std::iter::from_fn(entry).collect()), anchor, tag)
+                Kind::Map(std::iter::from_fn(entry).collect())
             }
-            Event::Alias(anchor) => match self.anchors.get(&anchor) {
-                Some(target) => (Kind::Alias(Rc::clone(target)), 0, None),
-                None => return Err(self.invalid("this alias is inside its own anchor")),
-            },
-            _ => return Err(self.invalid("a value is missing")),
+            EventData::Alias { anchor } => self.alias(&anchor, line)?,
+            _ => return Err(self.invalid(line, "a value is missing")),
         };
         let (weight, height) = kind.weight_and_height();
-        if weight > limits::VALUES {
-            return Err(Error::TooManyValues { at: self.at(line) });
-        } else if context.depth + height > limits::NESTING {
-            return Err(Error::TooDeep { at: self.at(line) });
+        if depth + height > limits::NESTING {
+            return Err(Error::TooDeep { at: self.events.at(line) });
         }
-        let tag = tag.as_deref().map(tag_name);
+        let tag = tag.map(|tag| tag.replace("tag:yaml.org,2002:", "!!"));
         let node = Rc::new(Syntax { kind, bytes, line, tag, flow, weight, height });
-        if anchor != 0 {
-            self.anchors.insert(anchor, Rc::clone(&node));
+        match anchor
+            .and_then(|name| Some((self.anchors.insert(name.clone(), Rc::clone(&node))?, name)))
+        {
+            Some((other, name)) => {
+                let problem =
+                    format!("the anchor &{name} is on line {} too; rename one", other.line);
+                Err(self.invalid(line, &problem))
+            }
+            None => Ok(node),
         }
-        Ok(node)
     }
 
     /// Reads to the end of a collection, and extends `bytes` over it.
     fn children(
         &mut self,
-        context: Context,
-        in_pairs: bool,
+        depth: usize,
+        flow: bool,
         bytes: &mut Range<usize>,
     ) -> Result<Vec<Rc<Syntax>>, Error> {
-        let mut children: Vec<Rc<Syntax>> = Vec::new();
+        let (mut children, mut weight) = (Vec::new(), 0);
         loop {
-            let (event, span) = self.next()?;
-            if matches!(event, Event::SequenceEnd | Event::MappingEnd) {
-                let closer = self.byte(span.start.index());
-                if self.text[bytes.start..].starts_with(['[', '{']) && context.flow {
-                    bytes.end = self.text.ceil_char_boundary(closer + 1);
+            let event = self.events.next()?;
+            if matches!(event.data, EventData::SequenceEnd | EventData::MappingEnd) {
+                if flow {
+                    bytes.end = self.byte(event.end_mark).max(bytes.end);
                 }
                 return Ok(children);
             }
-            let under_key = in_pairs && children.len() % 2 == 1;
-            let mut child = self.node((event, span), Context { under_key, ..context })?;
-            if under_key && child.bytes.is_empty() {
-                // The parser puts a missing value at the next token. It belongs after the colon.
-                let after_colon = self.after_colon(bytes.end);
-                if let Some(missing) = Rc::get_mut(&mut child) {
-                    missing.bytes = after_colon..after_colon;
-                }
-            }
+            let child = self.node(event, depth + 1, flow)?;
             bytes.end = child.bytes.end.max(bytes.start);
+            weight += child.weight;
+            if weight > limits::VALUES {
+                return Err(Error::TooManyValues { at: self.events.at(child.line) });
+            }
             children.push(child);
         }
     }
 
-    fn scalar_bytes(&self, span: Range<usize>, text: &str, style: ScalarStyle) -> Range<usize> {
-        let written = &self.text[span.clone()];
-        match style {
-            ScalarStyle::Plain if text.is_empty() => span.start..span.start,
-            ScalarStyle::Plain | ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted => {
-                span.start..span.start + quoted_length(written, style).unwrap_or(written.len())
+    fn scalar(&self, mut text: String, style: ScalarStyle, bytes: &mut Range<usize>) -> Kind {
+        if matches!(style, ScalarStyle::Literal | ScalarStyle::Folded) {
+            let written = &self.text[bytes.clone()];
+            let last_line = &written[line_start(written, written.len())..];
+            if !ends_line(written) && !last_line.trim().is_empty() && text.ends_with('\n') {
+                // The file stops here, and this line end is the one that `Events` added.
+                text.pop();
             }
-            ScalarStyle::Literal | ScalarStyle::Folded => {
-                // The span leaves out the `|` or `>`, and takes in the blank lines that follow.
-                let before = &self.text[..span.start];
-                let header = if text.trim().is_empty() && written.starts_with(['|', '>']) {
-                    span.start
-                } else {
-                    before.rfind(['|', '>']).unwrap_or(span.start)
-                };
-                header..self.text[..span.end].trim_end().len().max(header)
-            }
+            bytes.end = bytes.start + written.trim_end().len();
         }
+        Kind::Scalar(text, style)
     }
 
-    fn after_colon(&self, key_end: usize) -> usize {
-        let rest = self.text[key_end..].trim_start_matches([' ', '\t']);
-        rest.strip_prefix(':').map_or(key_end, |rest| self.text.len() - rest.len())
+    fn alias(&self, anchor: &str, line: usize) -> Result<Kind, Error> {
+        let target = self.anchors.get(anchor).ok_or_else(|| {
+            let problem =
+                format!("*{anchor} needs an anchor &{anchor} that ends above it in this file");
+            self.invalid(line, &problem)
+        })?;
+        Ok(Kind::Alias(Rc::clone(target)))
     }
 
-    fn first_on_line(&self, byte: usize) -> usize {
-        let line = &self.text[line_start(self.text, byte)..];
-        self.text.len() - line.trim_start_matches(' ').len()
-    }
-
-    fn byte(&self, character: usize) -> usize {
-        match &self.offsets {
-            Some(offsets) => offsets.get(character).copied().unwrap_or(self.text.len()),
-            None => character.min(self.text.len()),
+    /// Where the next token starts, after the anchor or the tag at `byte`.
+    fn after_property(&self, byte: usize) -> usize {
+        let mut rest =
+            self.text[byte..].trim_start_matches(|c: char| !c.is_whitespace()).trim_start();
+        while rest.starts_with('#') {
+            rest = rest.trim_start_matches(|c| c != '\n' && c != '\r').trim_start();
         }
+        self.text.len() - rest.len()
     }
 
-    fn at(&self, line: usize) -> Origin {
-        Origin { file: Arc::clone(self.file), line }
+    fn byte(&self, mark: Mark) -> usize {
+        self.text.floor_char_boundary(mark.index as usize)
     }
 
-    fn invalid(&self, problem: &str) -> Error {
-        Error::Syntax { at: self.at(self.line), problem: problem.to_owned() }
-    }
-
-    fn explain(&self, error: &ScanError) -> Error {
-        let line = error.marker().line();
-        // The parser may notice a tab only on the line after it.
-        let near = self.text.lines().zip(1..).take(line + 1).skip(line.saturating_sub(2));
-        let mut tabbed = near.filter(|(text, _)| text.trim_start_matches(' ').starts_with('\t'));
-        if let Some((_, line)) = tabbed.next() {
-            Error::Tab { at: self.at(line) }
-        } else if error.info().starts_with("tab") || error.info().contains(" tab") {
-            Error::Tab { at: self.at(line) }
-        } else if error.info().contains("recursion limit") {
-            Error::TooDeep { at: self.at(line) }
-        } else {
-            let problem = format!("{} (column {})", error.info(), error.marker().col() + 1);
-            Error::Syntax { at: self.at(line), problem }
-        }
+    fn invalid(&self, line: usize, problem: &str) -> Error {
+        Error::Syntax { at: self.events.at(line), problem: problem.to_owned() }
     }
 }
 
@@ -243,28 +194,28 @@ impl Kind {
     }
 }
 
-pub(crate) fn line_start(text: &str, byte: usize) -> usize {
-    text[..byte].rfind(['\n', '\r']).map_or(0, |at| at + 1)
+fn line(mark: Mark) -> usize {
+    mark.line as usize + 1
 }
 
-/// The length of the quoted scalar that `written` starts with.
-fn quoted_length(written: &str, style: ScalarStyle) -> Option<usize> {
-    let bytes = written.as_bytes();
-    let mut at = 1;
-    loop {
-        at += match (style, *bytes.get(at)?) {
-            (ScalarStyle::Plain, _) => return None,
-            (ScalarStyle::DoubleQuoted, b'\\') => 2,
-            (ScalarStyle::SingleQuoted, b'\'') if bytes.get(at + 1) == Some(&b'\'') => 2,
-            (ScalarStyle::DoubleQuoted, b'"') | (ScalarStyle::SingleQuoted, b'\'') => {
-                return Some(at + 1);
-            }
-            _ => 1,
-        };
+/// The anchor and the tag.
+fn take_properties(event: &mut EventData) -> (Option<String>, Option<String>) {
+    match event {
+        EventData::Scalar { anchor, tag, .. }
+        | EventData::SequenceStart { anchor, tag, .. }
+        | EventData::MappingStart { anchor, tag, .. } => (anchor.take(), tag.take()),
+        _ => (None, None),
     }
 }
 
-fn tag_name(tag: &Tag) -> String {
-    let handle = if tag.is_yaml_core_schema() { "!!" } else { &tag.handle };
-    format!("{handle}{}", tag.suffix)
+fn opens_brackets(event: &EventData) -> bool {
+    matches!(
+        event,
+        EventData::SequenceStart { style: SequenceStyle::Flow, .. }
+            | EventData::MappingStart { style: MappingStyle::Flow, .. }
+    )
+}
+
+pub(crate) fn line_start(text: &str, byte: usize) -> usize {
+    text[..byte].rfind(['\n', '\r']).map_or(0, |at| at + 1)
 }
