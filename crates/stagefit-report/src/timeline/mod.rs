@@ -1,0 +1,96 @@
+//! Views for `stagefit timeline`.
+
+use stagefit_timeline::{Activity, Analysis, Failure, Finding, Outcome, Source, Step};
+use stagefit_units::StageId;
+
+use crate::{Line, Page, Tone, format};
+
+mod tables;
+mod waterfall;
+
+pub use waterfall::waterfall;
+
+/// Rows below this share of the total are left out.
+const LEAST_SHARE: f64 = 0.005;
+
+/// One start: its outcome, where its time went, and what to change. Drawings fill `width` columns.
+pub fn analysis(start: &Analysis, width: usize) -> Page {
+    let mut page = Page::new();
+    page.paragraph(answer(start));
+    if let Some(failed) = &start.failure {
+        page.append(failure(failed));
+    }
+    if start.total_s > 0.0 && !start.spans.is_empty() {
+        page.heading("Waterfall").append(waterfall(start, width));
+        page.heading("Critical path").append(tables::critical_path(start));
+        page.heading("Summed time").append(tables::phases(start));
+    }
+    page.append(tables::memory(&start.stages));
+    page.titled_list("What to change", start.findings.iter().map(finding));
+    page
+}
+
+/// A failure in a few words: its kind, its stage and its phase.
+pub fn failure_summary(failure: &Failure) -> String {
+    let stage = failure.stage_id.map(|id| format!(" in stage {id}")).unwrap_or_default();
+    let phase = failure.phase.as_ref().map(|name| format!(" during {name}")).unwrap_or_default();
+    format!("{}{stage}{phase}", failure.cause)
+}
+
+/// A failure's message, and its remedy.
+pub fn failure(failure: &Failure) -> Page {
+    let place = failure.line.map_or_else(|| "Seen: ".to_owned(), |line| format!("Line {line}: "));
+    let mut page = Page::new();
+    page.list([
+        Tone::Strong.paint(place) + &failure.message,
+        Tone::Strong.paint("Remedy: ") + &failure.remedy,
+    ]);
+    page
+}
+
+/// A finding, led by the seconds at stake.
+pub fn finding(finding: &Finding) -> Line {
+    let text = format!("{} {}", finding.evidence, finding.remedy);
+    if finding.at_stake_s > 0.0 {
+        Tone::Strong.paint(format!("{} at stake.", format::seconds(finding.at_stake_s)))
+            + " "
+            + text
+    } else {
+        text.into()
+    }
+}
+
+fn answer(start: &Analysis) -> Line {
+    let total = format::seconds(start.total_s);
+    let since = match start.source {
+        Source::Log => " from the log's first stamp",
+        Source::WorkerFiles => " from the first record",
+        _ => "",
+    };
+    let outcome = match (&start.failure, start.outcome) {
+        (Some(failure), _) => {
+            let after = if start.total_s > 0.0 { format!(" after {total}") } else { String::new() };
+            return Tone::Bad.paint("Failed") + format!("{after}: {}.", failure_summary(failure));
+        }
+        (None, Outcome::Ready) => Tone::Good.paint(format!("Ready in {total}")) + since,
+        (None, _) => {
+            Tone::Caution.paint("Not ready") + format!(" where the data end, {total}{since}")
+        }
+    };
+    outcome + "." + largest_cost(start).unwrap_or_default()
+}
+
+fn largest_cost(start: &Analysis) -> Option<String> {
+    let is_named = |step: &&Step| step.activity != Activity::Unattributed;
+    let mut sums = std::collections::BTreeMap::<&str, f64>::new();
+    for step in start.critical_path.iter().filter(is_named) {
+        *sums.entry(&step.name).or_default() += step.dur_s;
+    }
+    let (name, seconds) = sums.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
+    let share = format::percent(seconds / start.total_s);
+    Some(format!(" The largest cost is {name}: {}, or {share}.", format::seconds(seconds)))
+}
+
+fn stage_label(stage_id: Option<StageId>) -> String {
+    stage_id.map_or_else(|| "-".to_owned(), |id| id.to_string())
+}

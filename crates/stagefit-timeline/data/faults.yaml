@@ -1,0 +1,164 @@
+# Lines that say why a start failed. `line` is as in lines.yaml; the first row that matches applies.
+#
+#   tells     cause (default): the line names the cause
+#             exception: some exception, which is the cause unless a line names one
+#             echo: it only follows from another process's failure
+#   warning   it counts although logged as a warning, if the start then never gets ready
+#   refines   it explains an earlier line of the same cause, so its remedy is the one given
+#   unless    it does not count on a line that holds this
+#   remedies  the first whose figures are all known is given. Besides those of the line, they are
+#             {fitting_fraction}, {needed_fraction}, {longest} and {longer_limit}.
+
+# Memory
+- line: "({free}/{total} GiB) on startup is less than desired GPU memory utilization"
+  unless: Capping requested memory
+  cause: device_busy
+  remedies:
+    - "Only {free} of the device's {total} GiB were free. End what holds the rest (nvidia-smi lists it; workers can outlive their server), or lower gpu_memory_utilization to {fitting_fraction}."
+    - End the processes that hold the device's memory; nvidia-smi lists them.
+- line: "({free}/{total} GiB) on startup is less than desired CPU memory utilization"
+  cause: device_busy
+  remedies:
+    - "Only {free} of {total} GiB of RAM were free. Free some, or lower gpu_memory_utilization, which is a share of RAM here, to {fitting_fraction}."
+    - Free some RAM.
+- line: "on kv cache allocation is less than requested memory"
+  cause: out_of_memory
+  remedies: ["Lower VLLM_CPU_KVCACHE_SPACE or --kv-cache-memory-bytes, or free some RAM. If the request is negative, raise gpu_memory_utilization."]
+- line: "No available memory for the cache blocks"
+  cause: kv_cache_too_small
+  remedies:
+    - "Weights and activations alone exceed the budget. Raise gpu_memory_utilization above {needed_fraction}, or lower max_num_seqs and max_num_batched_tokens. `stagefit size` finds values that fit."
+    - "Weights and activations leave nothing for the KV pool. Raise gpu_memory_utilization, lower max_num_seqs and max_num_batched_tokens, or use more devices. `stagefit size` finds values that fit."
+- line: "is larger than the maximum number of tokens that can be stored in KV cache ({longest})"
+  cause: kv_cache_too_small
+  remedies: &shorter
+    - "Lower max_model_len to {longest}, or raise gpu_memory_utilization."
+    - Lower max_model_len, or raise gpu_memory_utilization.
+- line: "KV cache is needed, ...the estimated maximum model length is {longest}"
+  cause: kv_cache_too_small
+  remedies: *shorter
+- line: "max seq len ({length}), ...{needed} GiB KV cache is needed, ...memory ({available} GiB"
+  cause: kv_cache_too_small
+  remedies: *shorter
+- line: "parallel_stage_init admission failed"
+  cause: bad_config
+  remedies: ["The stages' fractions and reserves exceed the device. Lower them (`stagefit size` finds values), or start the stages in series."]
+- line: "out of memory occurred when warming up ... with {requests} dummy requests"
+  cause: out_of_memory
+  refines: true
+  remedies: ["The warm-up with {requests} requests did not fit beside the KV pool. Lower max_num_seqs, or lower gpu_memory_utilization to leave it room."]
+- {line: "CUDA out of memory", cause: out_of_memory, remedies: &allocation [
+    "If the weights were loading, they do not fit: quantise them or use more devices. Otherwise lower gpu_memory_utilization, max_num_seqs or max_num_batched_tokens, or set enforce_eager. `stagefit fit` itemises the need."]}
+- {line: "OutOfMemoryError: ", cause: out_of_memory, remedies: *allocation}
+- {line: "HIP out of memory", cause: out_of_memory, remedies: *allocation}
+- {line: "NPU out of memory", cause: out_of_memory, remedies: *allocation}
+- {line: "CUDA error: out of memory", cause: out_of_memory, remedies: *allocation}
+- {line: "CUBLAS_STATUS_ALLOC_FAILED", cause: out_of_memory, remedies: *allocation}
+- {line: "can't allocate memory", cause: out_of_memory, remedies: &host [
+    "The host ran out of RAM. Raise the container's limit, or lower swap space and CPU offload; `stagefit fit` itemises the need."]}
+- {line: "Cannot allocate memory", cause: out_of_memory, remedies: *host}
+- {line: "std::bad_alloc", cause: out_of_memory, remedies: *host}
+- {line: "MemoryError", cause: out_of_memory, remedies: *host}
+- {line: "OOMKilled", cause: out_of_memory, remedies: *host}
+- {line: "Failed core proc(s): ...': -9", tells: exception, cause: out_of_memory, remedies: &killed [
+    "The process got SIGKILL, most often from the kernel when RAM runs out: check dmesg or the container's status, and raise the memory limit."]}
+- {line: "(exit code -9)", tells: exception, cause: out_of_memory, remedies: *killed}
+
+# The model
+- {line: "GatedRepoError: ", cause: model_access, remedies: &gated [
+    "The hub refused access. Accept the model's terms on its page, set HF_TOKEN to a token that may read gated repositories, and check the name."]}
+- {line: "You are trying to access a gated repo", cause: model_access, remedies: *gated}
+- {line: "Error: 401 Client Error", cause: model_access, remedies: *gated}
+- {line: "Error: 403 Client Error", cause: model_access, remedies: *gated}
+- {line: "Error: Client error '401 ", cause: model_access, remedies: *gated}
+- {line: "Error: Client error '403 ", cause: model_access, remedies: *gated}
+- {line: "RepositoryNotFoundError: ", cause: model_access, remedies: &missing [
+    "Check the model's name, revision or path, and that the path is mounted. A private model needs HF_TOKEN."]}
+- {line: "RevisionNotFoundError: ", cause: model_access, remedies: *missing}
+- {line: "HFValidationError: ", cause: model_access, remedies: *missing}
+- {line: "is not a local folder and is not a valid model identifier", cause: model_access, remedies: *missing}
+- {line: "Invalid repository ID or local directory", cause: model_access, remedies: *missing}
+- {line: "does not appear to have a file named", cause: model_access, remedies: *missing}
+- {line: "Cannot find any model weights with", cause: model_access, remedies: *missing}
+- {line: "Can't load the configuration of", cause: model_access, remedies: *missing}
+- {line: "LocalEntryNotFoundError: ", cause: model_access, remedies: &offline [
+    "The model is not cached, and the hub was not reached. Check the network, HF_ENDPOINT and HF_HUB_OFFLINE, or download the model beforehand."]}
+- {line: "OfflineModeIsEnabled: ", cause: model_access, remedies: *offline}
+- {line: "We couldn't connect to '", cause: model_access, remedies: *offline}
+- {line: "SafetensorError: ", cause: model_access, remedies: ["A checkpoint file is damaged, or is a Git LFS pointer. Download it again."]}
+
+# Settings
+- line: "is greater than the derived max_model_len (...={longest}"
+  cause: bad_config
+  remedies: ["Lower max_model_len to {longest}, the model's own limit."]
+- {line: "does not recognize this architecture", cause: bad_config, remedies: &unsupported [
+    "This version does not know the model's architecture. Upgrade vLLM and transformers."]}
+- {line: "Model architectures ... are not supported", cause: bad_config, remedies: *unsupported}
+- {line: "Error: ...trust_remote_code=True", cause: bad_config, remedies: ["If you trust the model's code, pass --trust-remote-code."]}
+- {line: "must be divisible by tensor parallel size", cause: bad_config, remedies: &divisible [
+    "Choose a tensor_parallel_size that divides the model's heads and vocabulary, usually a power of two."]}
+- {line: "Error: {size} is not divisible by {parts}", cause: bad_config, remedies: *divisible}
+- {line: "Stage {stage} requires ... devices, but only", cause: bad_config, remedies: &devices [
+    "The settings ask for a device that is not visible. A stage's `devices` count from 0 within CUDA_VISIBLE_DEVICES: make more visible, or lower the ids or the parallel sizes."]}
+- {line: "Stage {stage} has logical IDs ...none of which map", cause: bad_config, remedies: *devices}
+- {line: "local rank ... is out of bounds", cause: bad_config, remedies: *devices}
+- {line: "invalid device ordinal", cause: bad_config, remedies: *devices}
+- {line: "is larger than the number of available GPUs", cause: bad_config, remedies: *devices}
+- {line: "exceeds the total number of available", cause: bad_config, remedies: *devices}
+- {line: "Bfloat16 is only supported on GPUs", cause: bad_config, remedies: ["Pass --dtype half."]}
+- {line: "error: unrecognized arguments", cause: bad_config, remedies: &setting ["Correct the setting that the message names."]}
+- {line: ": error: argument ", cause: bad_config, remedies: *setting}
+- {line: "  Value error, ", cause: bad_config, remedies: *setting}
+- {line: "ValidationError: ", tells: exception, cause: bad_config, remedies: *setting}
+- {line: "yaml.scanner.ScannerError", cause: bad_config, remedies: &yaml ["Correct the deploy file; `stagefit deploy flatten` shows the place."]}
+- {line: "yaml.parser.ParserError", cause: bad_config, remedies: *yaml}
+- {line: "ddress already in use", cause: other, remedies: ["Another process listens on the port. End it, or choose another --port."]}
+- {line: "No space left on device", cause: other, remedies: ["Free space in the model and compile caches, and check the size of /dev/shm."]}
+
+# Time limits
+- line: "Orchestrator did not become ready within {limit}s"
+  cause: timeout
+  remedies: &init_timeout
+    - "--init-timeout ({limit} s, for all stages together) ran out. If the stage was making progress, try --init-timeout {longer_limit} --stage-init-timeout {longer_limit}."
+    - Raise --init-timeout and --stage-init-timeout.
+- {line: "Orchestrator startup timed out after {limit}s", warning: true, cause: timeout, remedies: *init_timeout}
+- {line: "] Initialization timeout: ", warning: true, cause: timeout, remedies: *init_timeout}
+- line: "from StageEngineCoreProc after {limit}s"
+  cause: timeout
+  remedies: ["--stage-init-timeout ({limit} s, for one stage) ran out. If the stage was making progress, try --stage-init-timeout {longer_limit}, with --init-timeout at least that for each stage."]
+- line: "Timed out waiting for ... from StageEngineCoreProc"
+  cause: timeout
+  remedies: [Raise --stage-init-timeout and --init-timeout.]
+- line: "Timed out after {limit}s acquiring ... lock on device"
+  cause: timeout
+  remedies: ["Another stage held the device for more than {limit} s. Try --stage-init-timeout {longer_limit}."]
+- line: "Waited {limit}s (configured by VLLM_ENGINE_READY_TIMEOUT_S"
+  cause: timeout
+  remedies: ["VLLM_ENGINE_READY_TIMEOUT_S ({limit} s) ran out. If the engine was making progress, try VLLM_ENGINE_READY_TIMEOUT_S={longer_limit}."]
+- {line: "Timed out waiting for engine", cause: timeout, remedies: [Raise VLLM_ENGINE_READY_TIMEOUT_S.]}
+- {line: "Timed out waiting for stage ", cause: timeout, remedies: *init_timeout}
+- {line: "TimeoutError: ", tells: exception, cause: timeout, remedies: [Raise the limit that the message names.]}
+
+# Errors that only pass a failure on
+- {line: "KeyboardInterrupt", tells: exception, cause: other, remedies: ["The start was stopped from outside. Under an orchestrator, give its start-up probe more time."]}
+- {line: "Engine core initialization failed", tells: echo, cause: other, remedies: &silent [
+    "A child process ended without a message of its own. Capture its stderr too, look in dmesg for a kill or a crash, or rerun with VLLM_LOGGING_LEVEL=DEBUG."]}
+- {line: "WorkerProc initialization failed", tells: echo, cause: other, remedies: *silent}
+- {line: "Engine process failed to start", tells: echo, cause: other, remedies: *silent}
+- {line: "Orchestrator initialization failed", tells: echo, cause: other, remedies: *silent}
+- {line: "StageEngineCoreProc died", tells: echo, cause: other, remedies: *silent}
+- {line: "EngineDeadError", tells: echo, cause: other, remedies: *silent}
+- {line: "BrokenPipeError", tells: echo, cause: other, remedies: *silent}
+- {line: "ConnectionResetError", tells: echo, cause: other, remedies: *silent}
+- {line: "EOFError", tells: echo, cause: other, remedies: *silent}
+
+# Any other exception
+- {line: "ModuleNotFoundError: ", tells: exception, cause: other, remedies: &packages [
+    "Install the missing package, or the versions that this engine was built for."]}
+- {line: "ImportError: ", tells: exception, cause: other, remedies: *packages}
+- {line: "Segmentation fault", tells: exception, cause: other, remedies: *silent}
+- {line: "AssertionError", tells: exception, cause: other, remedies: &traceback [
+    "This is the first error of the start: the traceback above it shows where it arose."]}
+- {line: "NotImplementedError", tells: exception, cause: other, remedies: *traceback}
+- {line: "{exception:word}Error: ", tells: exception, cause: other, remedies: *traceback}
+- {line: "Exception: ", tells: exception, cause: other, remedies: *traceback}

@@ -1,0 +1,207 @@
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use stagefit_units::{Bytes, StageId};
+
+use crate::span::tidy;
+use crate::tree::Tree;
+use crate::{Activity, Failure, Finding, Span, Stage, Step, critical_path, findings};
+
+/// What an analysis was read from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Source {
+    /// An engine's log. Time runs from its first stamp.
+    Log,
+    /// The edge fork's timeline, alone or in a bench result.
+    Timeline,
+    /// The edge fork's worker files. Time runs from their first record.
+    WorkerFiles,
+    /// A stagefit run folder.
+    Run,
+}
+
+/// How a start ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Outcome {
+    /// It became ready.
+    Ready,
+    /// It failed: see [`Analysis::failure`].
+    Failed,
+    /// The source ends before either.
+    Incomplete,
+}
+
+/// An amount of memory over time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Counter {
+    /// What it counts.
+    pub name: String,
+    /// Its stage; none for the whole run.
+    pub stage_id: Option<StageId>,
+    /// Seconds since the start began, and the amount from then on.
+    pub points: Vec<(f64, Bytes)>,
+}
+
+/// Where one start's time went.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Analysis {
+    /// The version of this layout: 1.
+    pub schema: u32,
+    /// What was read.
+    pub source: Source,
+    /// How the start ended.
+    pub outcome: Outcome,
+    /// The time to ready, to the failure, or to the end of the source.
+    pub total_s: f64,
+    /// The share of the total that lies in phases that name an activity; none if the total is 0.
+    pub attributed_fraction: Option<f64>,
+    /// The root cause, if the start failed.
+    pub failure: Option<Failure>,
+    /// What to change, with the most seconds at stake first.
+    pub findings: Vec<Finding>,
+    /// The seconds of each phase, summed over stages. Phases nest and overlap, so these do not add
+    /// up to the total.
+    pub phases: BTreeMap<String, f64>,
+    /// The same for each stage. The key is its id, or `-` for the launcher.
+    pub phases_by_stage: BTreeMap<String, BTreeMap<String, f64>>,
+    /// The summed seconds of each phase outside the phases that it encloses.
+    pub self_time: BTreeMap<String, f64>,
+    /// What the end waited for, in order. Its steps add up to the total.
+    pub critical_path: Vec<Step>,
+    /// What the log says about each stage. It is empty without a log.
+    pub stages: Vec<Stage>,
+    /// Every span, in the order of a waterfall: each is followed by those that it encloses.
+    pub spans: Vec<Span>,
+    /// Memory during the start.
+    pub memory: Vec<Counter>,
+    /// What could not be read, or had to be assumed.
+    pub warnings: Vec<String>,
+}
+
+impl Analysis {
+    /// The critical path with the steps of one phase and stage joined, in the order of their first
+    /// steps. These add up to the total too, but no longer follow one another.
+    pub fn critical_phases(&self) -> Vec<Step> {
+        let mut joined: Vec<Step> = Vec::new();
+        let mut positions = BTreeMap::new();
+        for step in &self.critical_path {
+            let key = (&step.name, step.stage_id, &step.within);
+            let position = *positions.entry(key).or_insert(joined.len());
+            match joined.get_mut(position) {
+                Some(first) => {
+                    first.dur_s = tidy(first.dur_s + step.dur_s);
+                    first.basis = first.basis.max(step.basis);
+                }
+                None => joined.push(step.clone()),
+            }
+        }
+        joined
+    }
+
+    /// The seconds of the critical path in the steps that `counts` accepts.
+    pub fn critical_s(&self, counts: impl Fn(&Step) -> bool) -> f64 {
+        tidy(self.critical_path.iter().filter(|step| counts(step)).map(|step| step.dur_s).sum())
+    }
+}
+
+/// What a reader got from its source, on that source's clock.
+#[derive(Debug)]
+pub(crate) struct Recording {
+    pub(crate) source: Source,
+    pub(crate) start_s: f64,
+    pub(crate) end_s: f64,
+    pub(crate) ready: bool,
+    pub(crate) failure: Option<Failure>,
+    pub(crate) spans: Vec<Span>,
+    pub(crate) stages: Vec<Stage>,
+    pub(crate) memory: Vec<Counter>,
+    pub(crate) warnings: Vec<String>,
+}
+
+impl Recording {
+    pub(crate) fn new(source: Source, start_s: f64, end_s: f64) -> Self {
+        Self {
+            source,
+            start_s,
+            end_s,
+            ready: false,
+            failure: None,
+            spans: Vec::new(),
+            stages: Vec::new(),
+            memory: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+
+    /// Moves the recording to a clock on which its present `origin_s` is 0.
+    pub(crate) fn rebase(&mut self, origin_s: f64) {
+        let spans = self.spans.iter_mut().flat_map(|span| [&mut span.start_s, &mut span.end_s]);
+        let points = self.memory.iter_mut().flat_map(|counter| &mut counter.points);
+        let bounds = [&mut self.start_s, &mut self.end_s];
+        for time_s in spans.chain(points.map(|(at_s, _)| at_s)).chain(bounds) {
+            *time_s = tidy(*time_s - origin_s);
+        }
+    }
+
+    pub(crate) fn analyze(mut self) -> Analysis {
+        self.rebase(self.start_s);
+        let total_s = self.end_s.max(0.0);
+        let mut tree = Tree::new(self.spans);
+        let critical_path = critical_path::trace(&mut tree, total_s);
+        let spans = tree.spans;
+        if let Some(failure) = &mut self.failure {
+            failure.locate(&spans);
+        }
+        let mut analysis = Analysis {
+            schema: 1,
+            source: self.source,
+            outcome: match self.failure {
+                Some(_) => Outcome::Failed,
+                None if self.ready => Outcome::Ready,
+                None => Outcome::Incomplete,
+            },
+            total_s,
+            attributed_fraction: None,
+            failure: self.failure,
+            findings: Vec::new(),
+            phases: summed(&spans, Span::dur_s),
+            phases_by_stage: summed_by_stage(&spans),
+            self_time: summed(&spans, |span| span.self_s),
+            critical_path,
+            stages: self.stages,
+            spans,
+            memory: self.memory,
+            warnings: self.warnings,
+        };
+        let attributed_s = analysis.critical_s(|step| step.activity != Activity::Unattributed);
+        analysis.attributed_fraction = (total_s > 0.0).then(|| (attributed_s / total_s).min(1.0));
+        analysis.findings = findings::all(&analysis);
+        analysis
+    }
+}
+
+fn summed<'a>(
+    spans: impl IntoIterator<Item = &'a Span>,
+    seconds: impl Fn(&Span) -> f64,
+) -> BTreeMap<String, f64> {
+    let mut sums = BTreeMap::<&str, f64>::new();
+    for span in spans {
+        *sums.entry(&span.name).or_default() += seconds(span);
+    }
+    sums.into_iter().map(|(name, sum)| (name.to_owned(), tidy(sum))).collect()
+}
+
+fn summed_by_stage(spans: &[Span]) -> BTreeMap<String, BTreeMap<String, f64>> {
+    let mut by_stage = BTreeMap::<_, Vec<&Span>>::new();
+    for span in spans {
+        by_stage.entry(span.stage_id).or_default().push(span);
+    }
+    let key = |stage: Option<StageId>| stage.map_or_else(|| "-".to_owned(), |id| id.to_string());
+    by_stage.into_iter().map(|(stage, spans)| (key(stage), summed(spans, Span::dur_s))).collect()
+}

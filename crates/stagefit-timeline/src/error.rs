@@ -1,0 +1,24 @@
+use std::path::PathBuf;
+
+/// Why a start could not be analysed. Damage that leaves something to read is a warning instead.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages say it")]
+pub enum Error {
+    #[error(transparent)]
+    File(#[from] stagefit_files::Error),
+    #[error(
+        "{path}: nothing recognisable; give the uncompressed start-up log of vLLM or vLLM-Omni at \
+         level INFO or DEBUG, a timeline JSON, a bench result, a folder of worker_*.jsonl files, \
+         or a run folder"
+    )]
+    Unrecognised { path: PathBuf },
+    #[error("{path} is empty; engines log to both stdout and stderr, so capture them with 2>&1")]
+    Empty { path: PathBuf },
+    #[error("{path}: this bench result has no timeline; rerun with VLLM_OMNI_INIT_TIMELINE=FILE")]
+    NoTimeline { path: PathBuf },
+    #[error("{path} has schema {schema}, and this version reads schema 1; upgrade stagefit")]
+    NewerSchema { path: PathBuf, schema: u64 },
+    #[error("{path} has no start number {wanted}; it holds {found}, counted from 1")]
+    NoSuchStart { path: PathBuf, wanted: usize, found: usize },
+}

@@ -1,0 +1,110 @@
+//! Who printed a line, and when.
+//!
+//! Container runtimes, colours and progress bars put text before a line's own header, so its parts
+//! are searched for by their shapes. This runs on every line, and so uses no regular expressions.
+
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
+/// How far into a line without a stamp of the engine's its prefix may lie.
+const PREFIX_LEN: usize = 200;
+
+/// How far before a stamp its level may lie, colours included.
+const LEVEL_LEN: usize = 24;
+
+static PID: LazyLock<Finder> = LazyLock::new(|| Finder::new(" pid="));
+static STAGE_TAG: LazyLock<Finder> = LazyLock::new(|| Finder::new("[Stage-"));
+
+/// `MM-DD HH:MM:SS`. A year is ignored, since the engine's stamps have none.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Stamp {
+    pub(super) month: u32,
+    pub(super) day: u32,
+    pub(super) seconds: f64,
+}
+
+/// The innermost `(NAME pid=N)`, and a `[Stage-N]` tag.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Prefix<'a> {
+    pub(super) name: &'a [u8],
+    pub(super) pid: Option<u32>,
+    pub(super) stage: Option<u32>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Header<'a> {
+    /// The engine's own stamp.
+    pub(super) stamp: Option<Stamp>,
+    /// A stamp with a year: a container runtime's, or another logger's.
+    pub(super) dated: Option<Stamp>,
+    /// The text before the engine's stamp, or the start of a line without one.
+    pub(super) lead: &'a [u8],
+}
+
+impl<'a> Header<'a> {
+    pub(super) fn of(line: &'a [u8]) -> Self {
+        let mut header = Self { lead: &line[..line.len().min(PREFIX_LEN)], ..Self::default() };
+        let starts = memchr::memchr_iter(b':', line).filter_map(|colon| colon.checked_sub(8));
+        for (start, stamp) in starts.filter_map(|start| Some((start, stamp(&line[start..])?))) {
+            if line[..start].ends_with(b"-") {
+                header.dated = header.dated.or(Some(stamp));
+            } else {
+                (header.stamp, header.lead) = (Some(stamp), &line[..start]);
+                break;
+            }
+        }
+        header
+    }
+
+    pub(super) fn prefix(&self) -> Prefix<'a> {
+        let lead = self.lead;
+        let process = |at: usize| {
+            let (pid, rest) = leading_number(&lead[at + PID.needle().len()..])?;
+            let name = &lead[memchr::memrchr(b'(', &lead[..at])? + 1..at];
+            let closed = rest.starts_with(b")") || rest.starts_with(b", ip=");
+            (closed && name.first()?.is_ascii_uppercase()).then_some((name, pid))
+        };
+        let stage = |at: usize| Some(leading_number(&lead[at + STAGE_TAG.needle().len()..])?.0);
+        let (name, pid) = PID.find_iter(lead).filter_map(process).last().unzip();
+        Prefix { name: name.unwrap_or_default(), pid, stage: STAGE_TAG.find(lead).and_then(stage) }
+    }
+
+    /// Whether the line is logged below the level of an error.
+    pub(super) fn is_below_error(&self) -> bool {
+        let from = if self.stamp.is_some() { self.lead.len().saturating_sub(LEVEL_LEN) } else { 0 };
+        let holds =
+            |level: &&str| memchr::memmem::find(&self.lead[from..], level.as_bytes()).is_some();
+        ["INFO", "DEBUG", "WARN", "Warning: "].iter().any(holds)
+    }
+}
+
+fn stamp(text: &[u8]) -> Option<Stamp> {
+    let (fixed, rest) = text.split_first_chunk::<14>()?;
+    if !matches!(fixed, [_, _, b'-', _, _, b' ' | b'T', _, _, b':', _, _, b':', _, _]) {
+        return None;
+    }
+    let pair = |at: usize| Some(digit(fixed[at])? * 10 + digit(fixed[at + 1])?);
+    let (month, day, hour, minute, second) = (pair(0)?, pair(3)?, pair(6)?, pair(9)?, pair(12)?);
+    let fraction = match rest {
+        [b'.' | b',', digits @ ..] => {
+            let digits = digits.iter().map_while(|&byte| digit(byte));
+            digits.zip([0.1, 0.01, 0.001]).map(|(digit, unit)| f64::from(digit) * unit).sum()
+        }
+        _ => 0.0,
+    };
+    let seconds = f64::from(hour * 3600 + minute * 60 + second) + fraction;
+    matches!((month, day, hour, minute, second), (1..=12, 1..=31, ..24, ..60, ..=60))
+        .then_some(Stamp { month, day, seconds })
+}
+
+fn digit(byte: u8) -> Option<u32> {
+    byte.is_ascii_digit().then(|| u32::from(byte - b'0'))
+}
+
+/// The number that `text` begins with, and the rest.
+pub(super) fn leading_number(text: &[u8]) -> Option<(u32, &[u8])> {
+    let (digits, rest) =
+        text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count());
+    Some((str::from_utf8(digits).ok()?.parse().ok()?, rest))
+}

@@ -1,0 +1,44 @@
+//! Lines from a stream of any length, in a fixed buffer.
+
+use std::io::{self, Read};
+
+/// A longer line is read as several.
+const BUFFER_LEN: usize = 256 * 1024;
+
+/// Text up to a line feed, or up to the carriage return with which a progress bar redraws itself.
+pub(super) struct Line<'a> {
+    pub(super) text: &'a [u8],
+    /// As an editor counts, from 1.
+    pub(super) number: u64,
+    /// The offset in the stream just past the text.
+    pub(super) end: u64,
+}
+
+pub(super) fn for_each(mut stream: impl Read, mut visit: impl FnMut(&Line)) -> io::Result<()> {
+    let mut buffer = vec![0; BUFFER_LEN];
+    let (mut kept, mut offset, mut number) = (0, 0, 1);
+    loop {
+        let filled = match stream.read(&mut buffer[kept..]) {
+            Ok(count) => kept + count,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+            Err(error) => return Err(error),
+        };
+        let mut start = 0;
+        for end in memchr::memchr2_iter(b'\n', b'\r', &buffer[kept..filled]).map(|at| kept + at) {
+            visit(&Line { text: &buffer[start..end], number, end: offset + end as u64 });
+            number += u64::from(buffer[end] == b'\n');
+            start = end + 1;
+        }
+        let at_end = filled == kept;
+        if at_end || filled - start == BUFFER_LEN {
+            visit(&Line { text: &buffer[start..filled], number, end: offset + filled as u64 });
+            start = filled;
+        }
+        if at_end {
+            return Ok(());
+        }
+        buffer.copy_within(start..filled, 0);
+        kept = filled - start;
+        offset += start as u64;
+    }
+}

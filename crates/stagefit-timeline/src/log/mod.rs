@@ -1,0 +1,191 @@
+//! The plain log of vLLM or vLLM-Omni.
+//!
+//! [`scan`] reduces a log to the lines that the tables know, and [`lanes`] gives each its stage.
+//! From those, [`spans`] makes the phases, [`figures`] the memory, and [`diagnosis`] the failure.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::num::NonZeroUsize;
+use std::path::Path;
+
+use self::clock::ZONE_STEP_S;
+use self::lanes::Lanes;
+use self::moments::Moments;
+use self::process::Process;
+use self::scan::{Fault, Start};
+use self::spans::STAMP_S;
+use crate::analysis::Recording;
+use crate::source::unreadable;
+use crate::{Cause, Error, Options, Source, Span};
+
+mod clock;
+mod diagnosis;
+mod figures;
+mod header;
+mod lanes;
+mod lines;
+mod moments;
+mod process;
+mod scan;
+mod spans;
+mod tables;
+mod template;
+
+/// What the runner saw of a start from outside. Times are seconds since launch.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Launch {
+    /// The launch, in Unix seconds.
+    pub(crate) started_at: Option<f64>,
+    pub(crate) wall_s: Option<f64>,
+    pub(crate) ready_s: Option<f64>,
+    pub(crate) never_ready: bool,
+    pub(crate) process_starts: BTreeMap<u32, f64>,
+    /// Offsets in the log, and when the bytes before them had been written.
+    pub(crate) line_times: Vec<(u64, f64)>,
+}
+
+impl Launch {
+    /// When a process was spawned.
+    fn process_start_s(&self, pid: Option<u32>) -> Option<f64> {
+        self.process_starts.get(&pid?).copied()
+    }
+}
+
+/// One start from a log; none if nothing in it is recognised. With a launch, times are on its clock.
+pub(crate) fn read(
+    log: impl Read,
+    path: &Path,
+    options: &Options,
+    launch: &Launch,
+) -> Result<Option<Recording>, Error> {
+    let wanted = options.start.map(NonZeroUsize::get);
+    let (mut start, found) =
+        scan::scan(log, wanted, &launch.line_times).map_err(unreadable(path))?;
+    if let Some(wanted) = wanted.filter(|&wanted| wanted > found) {
+        return Err(Error::NoSuchStart { path: path.to_owned(), wanted, found });
+    }
+    // Lines before the first stamp had no time when they were read.
+    let (first_s, _) = start.clock.bounds_s.unwrap_or_default();
+    start.retime(|at_s| at_s.max(first_s));
+    let from_launch = !launch.line_times.is_empty() || start.align_with(launch);
+    // Any program's output may hold an exception, so that alone does not make a log an engine's.
+    let is_known = |fault: &Fault| launch.wall_s.is_some() || fault.hit.rule.cause != Cause::Other;
+    let is_engine = start.processes.all.iter().any(|process| process.pid.is_some());
+    if start.events.is_empty() && !start.faults.iter().any(|fault| is_engine || is_known(fault)) {
+        return Ok(None);
+    }
+
+    let unaligned = Launch { process_starts: BTreeMap::new(), wall_s: None, ..launch.clone() };
+    let mut recording = record(&start, if from_launch { launch } else { &unaligned }, from_launch);
+    if !from_launch {
+        recording.rebase(recording.start_s);
+    }
+    if found > 1 && wanted.is_none() {
+        recording.warnings.push(format!(
+            "the log holds {found} starts; this is the last, from line {} (--start N picks another)",
+            start.first_line
+        ));
+    }
+    Ok(Some(recording))
+}
+
+fn record(start: &Start, launch: &Launch, from_launch: bool) -> Recording {
+    let lanes = Lanes::new(start);
+    let leeway_s = match start.clock.bounds_s {
+        None => f64::INFINITY,
+        Some(_) if launch.line_times.is_empty() => STAMP_S,
+        Some(_) => 0.0,
+    };
+    let mut spans = spans::timed(start, &lanes, leeway_s);
+    let (first_s, now_s) = start.clock.bounds_s.unwrap_or_default();
+    let origin_s = if from_launch { 0.0 } else { first_s };
+    let mut moments = Moments::new(start, &lanes, &spans, launch);
+    moments.launcher.add("origin", origin_s);
+
+    let root = diagnosis::root_fault(start);
+    let ready_s = launch.ready_s.or(ready_s(start, &lanes, &moments, root));
+    let ready_s = ready_s.filter(|_| !launch.never_ready);
+    let root = root.filter(|_| ready_s.is_none());
+    let seen_s = ready_s.or(root.map(|fault| fault.hit.at_s)).or(launch.wall_s).unwrap_or(now_s);
+    spans.retain(|span| span.end_s <= seen_s + leeway_s.max(STAMP_S));
+    let end_s = spans.iter().map(|span| span.end_s).fold(seen_s, f64::max);
+    if start.clock.bounds_s.is_some() {
+        let stretches = spans::stretches(&moments, &spans, ready_s.is_none().then_some(end_s));
+        spans.extend(stretches.into_iter().filter_map(|span| until(span, end_s)));
+    }
+    let earliest_s = spans.iter().map(|span| span.start_s).fold(origin_s, f64::min);
+
+    let (stages, memory) = figures::stages(start, &lanes);
+    Recording {
+        ready: ready_s.is_some(),
+        failure: root.map(|fault| diagnosis::failure(start, &lanes, &stages, fault)),
+        warnings: warnings(start, &lanes, ready_s.is_some()),
+        spans,
+        stages,
+        memory,
+        ..Recording::new(Source::Log, if from_launch { 0.0 } else { earliest_s }, end_s)
+    }
+}
+
+/// A server is ready when it listens. An engine inside a script is ready once it is built, and an
+/// error after that is the script's.
+fn ready_s(start: &Start, lanes: &Lanes, moments: &Moments, root: Option<&Fault>) -> Option<f64> {
+    let marks = &moments.launcher;
+    if start.has("server") || start.processes.all.iter().any(Process::is_server) {
+        return marks.first("ready").or(marks.first("listening").filter(|_| root.is_none()));
+    }
+    if lanes.is_pipeline {
+        return marks.first("pipeline_ready");
+    }
+    let built_s = marks.last("init_engine.end").filter(|_| root.is_none());
+    marks.first("engine_ready").or(built_s)
+}
+
+/// The part of a stretch before `end_s`. Other processes print on after one has failed.
+fn until(span: Span, end_s: f64) -> Option<Span> {
+    let unfinished = span.unfinished || span.end_s > end_s + STAMP_S;
+    (span.start_s <= end_s).then(|| Span { end_s: span.end_s.min(end_s), unfinished, ..span })
+}
+
+fn warnings(start: &Start, lanes: &Lanes, ready: bool) -> Vec<String> {
+    let clock = &start.clock;
+    let possible = [
+        (start.not_utf8, "some bytes are not UTF-8, and were passed over"),
+        (start.overflowed, "a timed line repeats too often, and its later copies were passed over"),
+        (
+            clock.bounds_s.is_none(),
+            "no line has a time, so only the durations that lines state are shown",
+        ),
+        (
+            clock.crossed_new_year,
+            "the log crosses New Year; its stamps have no year, so January is taken to follow December",
+        ),
+        (clock.went_back, "the stamps jump back, so some time is missing from the total"),
+        (
+            lanes.guessed,
+            "this version does not tag its processes, so their stages follow from the order of their lines",
+        ),
+    ];
+    let held = possible.into_iter().filter(|&(holds, _)| holds).map(|(_, text)| text.to_owned());
+    let survived = start.faults.iter().find(|fault| ready && fault.hit.rule.warning);
+    held.chain(survived.map(|fault| format!("line {}: {}", fault.hit.line, fault.message)))
+        .collect()
+}
+
+impl Start {
+    /// Moves stamped times to the launch's clock, and says whether that was possible. The stamps'
+    /// zone is unknown, so the first line is taken to come within a quarter of an hour.
+    fn align_with(&mut self, launch: &Launch) -> bool {
+        let Some((started_at, (first_s, now_s))) = launch.started_at.zip(self.clock.bounds_s)
+        else {
+            return false;
+        };
+        let delay_s = ((first_s + STAMP_S - started_at).rem_euclid(ZONE_STEP_S) - STAMP_S).max(0.0);
+        if launch.wall_s.is_some_and(|wall_s| delay_s > wall_s) {
+            return false;
+        }
+        self.retime(|at_s| at_s - first_s + delay_s);
+        self.clock.bounds_s = Some((delay_s, now_s - first_s + delay_s));
+        true
+    }
+}

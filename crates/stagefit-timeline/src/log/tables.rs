@@ -1,0 +1,135 @@
+//! The tables in `data/`, whose headers explain their fields.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::template::Template;
+use crate::Cause;
+
+pub(super) static TABLES: LazyLock<Tables> = LazyLock::new(Tables::load);
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct LineRule {
+    pub(super) line: Template,
+    pub(super) took: Option<String>,
+    #[serde(default)]
+    pub(super) marks: Vec<String>,
+    #[serde(default)]
+    pub(super) says: BTreeMap<String, String>,
+    #[serde(default)]
+    pub(super) launcher: bool,
+    #[serde(default)]
+    pub(super) opens: bool,
+}
+
+impl LineRule {
+    pub(super) fn marks(&self, mark: &str) -> bool {
+        self.marks.iter().any(|own| own == mark)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Tells {
+    #[default]
+    Cause,
+    Exception,
+    Echo,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct FaultRule {
+    pub(super) line: Template,
+    pub(super) cause: Cause,
+    pub(super) remedies: Vec<String>,
+    #[serde(default)]
+    pub(super) tells: Tells,
+    #[serde(default)]
+    pub(super) warning: bool,
+    #[serde(default)]
+    pub(super) refines: bool,
+    pub(super) unless: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Stretch {
+    pub(super) phase: String,
+    pub(super) from: Vec<String>,
+    #[serde(default)]
+    pub(super) to: Vec<String>,
+    #[serde(default)]
+    pub(super) to_last: Vec<String>,
+    pub(super) sure: Option<bool>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Stretches {
+    pub(super) launcher: Vec<Stretch>,
+    pub(super) stage: Vec<Stretch>,
+}
+
+pub(super) struct Tables {
+    pub(super) lines: Vec<LineRule>,
+    pub(super) faults: Vec<FaultRule>,
+    pub(super) stretches: Stretches,
+    /// The keywords of `lines`, then those of `faults`.
+    pub(super) keywords: AhoCorasick,
+    /// The keywords of the lines that open a start.
+    pub(super) openers: AhoCorasick,
+}
+
+impl Tables {
+    fn load() -> Self {
+        let lines: Vec<LineRule> = table(include_str!("../../data/lines.yaml"));
+        let faults: Vec<FaultRule> = table(include_str!("../../data/faults.yaml"));
+        let templates = lines.iter().map(|rule| &rule.line).chain(faults.iter().map(|f| &f.line));
+        Self {
+            keywords: searcher(templates),
+            openers: searcher(lines.iter().filter(|rule| rule.opens).map(|rule| &rule.line)),
+            stretches: table(include_str!("../../data/stretches.yaml")),
+            lines,
+            faults,
+        }
+    }
+}
+
+fn table<T: DeserializeOwned>(yaml: &str) -> T {
+    serde_yaml::from_str(yaml).expect("the table is valid")
+}
+
+fn searcher<'a>(templates: impl Iterator<Item = &'a Template>) -> AhoCorasick {
+    let keywords = templates.map(Template::keyword);
+    AhoCorasick::builder().kind(Some(AhoCorasickKind::DFA)).build(keywords).expect("they are few")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::catalogue;
+
+    #[test]
+    fn every_template_compiles_and_has_a_keyword() {
+        let faults = TABLES.faults.iter().map(|rule| &rule.line);
+        for template in TABLES.lines.iter().map(|rule| &rule.line).chain(faults) {
+            assert!(template.keyword().len() >= 7, "{}", template.regex());
+            assert!(template.regex().captures_len() >= 1);
+        }
+    }
+
+    #[test]
+    fn every_phase_is_in_the_catalogue() {
+        let stretches = TABLES.stretches.launcher.iter().chain(&TABLES.stretches.stage);
+        let timed = TABLES.lines.iter().filter_map(|rule| rule.took.as_ref());
+        for phase in timed.chain(stretches.map(|stretch| &stretch.phase)) {
+            assert!(catalogue::phase(phase).is_some(), "{phase}");
+        }
+    }
+}

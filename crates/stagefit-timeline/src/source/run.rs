@@ -1,0 +1,232 @@
+//! A folder: a stagefit run, or the fork's worker files. Any file may be missing.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use stagefit_units::Bytes;
+
+use super::{MAX_DOCUMENT, Options, check_schema, fork, unreadable, unrecognised};
+use crate::analysis::Recording;
+use crate::log::{self, Launch};
+use crate::span::PROCESS_START;
+use crate::{Cause, Counter, Error, Failure, Source, Span};
+
+/// How far below the folder worker files and bench results are looked for.
+const MAX_FOLDER_DEPTH: usize = 4;
+
+/// The keys of `run.json` that matter here. Times are seconds since launch.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Run {
+    schema: Option<u64>,
+    status: Option<String>,
+    returncode: Option<i64>,
+    started_at: Option<f64>,
+    wall_s: Option<f64>,
+    processes: Vec<Process>,
+    samples: Vec<Sample>,
+}
+
+#[derive(Deserialize)]
+struct Process {
+    pid: u32,
+    start_s: f64,
+}
+
+#[derive(Deserialize)]
+struct Sample {
+    t_s: f64,
+    memory_bytes: Option<Bytes>,
+    gpu_memory_bytes: Option<Bytes>,
+}
+
+#[derive(Deserialize)]
+struct Server {
+    ready_s: Option<f64>,
+}
+
+pub(super) fn read(folder: &Path, options: &Options) -> Result<Recording, Error> {
+    let mut folder = Folder { path: folder, warnings: Vec::new() };
+    let run: Run = folder.json("run.json").unwrap_or_default();
+    check_schema(&folder.path.join("run.json"), run.schema)?;
+    let server: Option<Server> = folder.json("server.json");
+    let launch = Launch {
+        started_at: run.started_at,
+        wall_s: run.wall_s,
+        ready_s: server.as_ref().and_then(|server| server.ready_s),
+        never_ready: server.as_ref().is_some_and(|server| server.ready_s.is_none()),
+        process_starts: run
+            .processes
+            .iter()
+            .map(|process| (process.pid, process.start_s))
+            .collect(),
+        line_times: folder.line_times(),
+    };
+
+    let log = folder.log(options, &launch)?;
+    let timeline = folder.records()?.into_recording(&launch);
+    let mut recording = match timeline {
+        Some(timeline) => merged(timeline, log, &launch),
+        None if log.is_none() && server.is_none() && run.failure().is_none() => {
+            return Err(unrecognised(folder.path));
+        }
+        None => log.unwrap_or_else(|| Recording::new(Source::Run, 0.0, run.wall_s.unwrap_or(0.0))),
+    };
+    if let Some(ready_s) = launch.ready_s {
+        (recording.end_s, recording.ready, recording.failure) = (ready_s, true, None);
+    }
+    recording.ready &= !launch.never_ready;
+    if !recording.ready && recording.failure.is_none() {
+        recording.failure = run.failure();
+    }
+    if run.status.is_some() || server.is_some() {
+        recording.source = Source::Run;
+    }
+    recording.memory.extend(run.counters(recording.start_s, recording.end_s));
+    recording.warnings.extend(folder.warnings);
+    Ok(recording)
+}
+
+/// The timeline's spans on the launch's clock, with the figures and the failure from the log.
+fn merged(mut timeline: Recording, log: Option<Recording>, launch: &Launch) -> Recording {
+    timeline.rebase(launch.started_at.unwrap_or(timeline.start_s));
+    if launch.ready_s.is_some() || launch.never_ready {
+        let first_s = timeline.spans.iter().map(|s| s.start_s).fold(timeline.start_s, f64::min);
+        if first_s > 0.0 && timeline.source == Source::Timeline {
+            timeline.spans.push(Span::new(PROCESS_START, 0.0, first_s));
+        }
+        timeline.start_s = 0.0;
+        timeline.end_s = launch.wall_s.unwrap_or(timeline.end_s);
+    }
+    if let Some(log) = log {
+        // The fork writes its timeline after a failed start too.
+        timeline.ready &= log.failure.is_none();
+        timeline.failure = log.failure.map(|mut failure| {
+            failure.locate(&crate::tree::Tree::new(log.spans).spans);
+            failure
+        });
+        timeline.stages = log.stages;
+        timeline.memory = log.memory;
+    }
+    timeline
+}
+
+impl Run {
+    /// What the runner saw, for a run whose log names no cause.
+    fn failure(&self) -> Option<Failure> {
+        let after = self.wall_s.map(|wall_s| format!(" after {wall_s:.0} s")).unwrap_or_default();
+        let (cause, message, remedy) = match self.status.as_deref()? {
+            "timeout" => (
+                Cause::Timeout,
+                format!("stagefit's time limit stopped the run{after}, before it was ready"),
+                format!("Raise --timeout-s, for example to {:.0}.", self.wall_s.unwrap_or(300.0).ceil() * 2.0),
+            ),
+            "out_of_memory" => (
+                Cause::OutOfMemory,
+                format!("the memory guard stopped the run{after}, before it was ready"),
+                "Raise the memory limit, or shrink the stages: `stagefit fit` shows what they need."
+                    .to_owned(),
+            ),
+            "failed" => {
+                let code = self.returncode.map(|code| format!(" with status {code}"));
+                let message = format!("the command ended{}{after}", code.unwrap_or_default());
+                (Cause::Other, message, "Read the end of stdout.log.".to_owned())
+            }
+            _ => return None,
+        };
+        Some(Failure::new(cause, message, remedy))
+    }
+
+    fn counters(&self, start_s: f64, end_s: f64) -> impl Iterator<Item = Counter> {
+        let counter = |name: &str, amount: fn(&Sample) -> Option<Bytes>| {
+            let during =
+                self.samples.iter().filter(|sample| (start_s..=end_s).contains(&sample.t_s));
+            let points = during.filter_map(|sample| Some((sample.t_s, amount(sample)?))).collect();
+            Counter { name: name.to_owned(), stage_id: None, points }
+        };
+        [counter("host memory", |s| s.memory_bytes), counter("GPU memory", |s| s.gpu_memory_bytes)]
+            .into_iter()
+            .filter(|counter| !counter.points.is_empty())
+    }
+}
+
+/// A damaged file is passed over with a warning, since the others may still tell the story.
+struct Folder<'a> {
+    path: &'a Path,
+    warnings: Vec<String>,
+}
+
+impl Folder<'_> {
+    fn or_warn<T>(&mut self, read: Result<T, impl ToString>) -> Option<T> {
+        read.map_err(|error| self.warnings.push(error.to_string())).ok()
+    }
+
+    fn existing(&self, name: &str) -> Option<PathBuf> {
+        Some(self.path.join(name)).filter(|path| path.is_file())
+    }
+
+    fn json<T: DeserializeOwned>(&mut self, name: &str) -> Option<T> {
+        self.or_warn(stagefit_files::read_json(&self.existing(name)?, MAX_DOCUMENT))
+    }
+
+    fn text(&mut self, path: &Path) -> String {
+        let bytes = self.or_warn(stagefit_files::read(path, MAX_DOCUMENT)).unwrap_or_default();
+        String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned()
+    }
+
+    fn line_times(&mut self) -> Vec<(u64, f64)> {
+        let entry = |line: &str| {
+            let (offset, seconds) = line.split_once(' ')?;
+            Some((offset.parse().ok()?, seconds.parse().ok().filter(|s: &f64| s.is_finite())?))
+        };
+        let text = self.existing("lines.idx").map(|path| self.text(&path)).unwrap_or_default();
+        text.lines().filter_map(entry).collect()
+    }
+
+    fn log(&self, options: &Options, launch: &Launch) -> Result<Option<Recording>, Error> {
+        let Some(path) = self.existing("stdout.log") else { return Ok(None) };
+        log::read(File::open(&path).map_err(unreadable(&path))?, &path, options, launch)
+    }
+
+    /// The first of these that has records: the timeline, a bench result's copy, the worker files.
+    fn records(&mut self) -> Result<fork::Records, Error> {
+        let mut records = fork::Records::default();
+        let results = files_under(&self.path.join("bench"), "", "json", MAX_FOLDER_DEPTH);
+        for path in self.existing("timeline.json").into_iter().chain(results.into_iter().rev()) {
+            match records.add_document(&path, &self.text(&path)) {
+                Ok(()) if !records.is_empty() => return Ok(records),
+                Ok(()) | Err(Error::NoTimeline { .. } | Error::Unrecognised { .. }) => {}
+                Err(newer @ Error::NewerSchema { .. }) => return Err(newer),
+                Err(error) => self.warnings.push(error.to_string()),
+            }
+        }
+        let mut records = fork::Records::default();
+        let beside = files_under(self.path, "worker_", "jsonl", 0);
+        let is_run = self.existing("stdout.log").is_some();
+        let below = || files_under(self.path, "worker_", "jsonl", MAX_FOLDER_DEPTH);
+        for path in if beside.is_empty() && is_run { below() } else { beside } {
+            records.add_lines(&path, &self.text(&path));
+        }
+        Ok(records)
+    }
+}
+
+/// The files with a prefix and an extension, in order of their paths.
+fn files_under(folder: &Path, prefix: &str, extension: &str, depth: usize) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let path = entry.path();
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) && depth > 0 {
+            found.extend(files_under(&path, prefix, extension, depth - 1));
+        } else if entry.file_name().to_string_lossy().starts_with(prefix)
+            && path.extension().is_some_and(|actual| actual == extension)
+            && path.is_file()
+        {
+            found.push(path);
+        }
+    }
+    found.sort();
+    found
+}
