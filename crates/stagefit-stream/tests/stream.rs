@@ -1,0 +1,147 @@
+//! The client against canned answers on loopback, and the playback arithmetic.
+#![allow(clippy::unwrap_used, reason = "a failed step should fail the test")]
+
+use std::io::{Read, Write};
+use std::net::TcpListener;
+use std::thread;
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::json;
+use stagefit_stream::{Chunk, Client, Error, Playback, Speech, TextEndpoint, nearest_rank};
+
+const PAUSE: Duration = Duration::from_millis(30);
+
+/// A server that answers one request with `pieces`, pausing before each.
+fn serving(status: u16, content_type: &'static str, pieces: Vec<Vec<u8>>) -> Client {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    thread::spawn(move || {
+        let (mut stream, _) = listener.accept().unwrap();
+        let (mut request, mut byte) = (Vec::new(), [0]);
+        while !request.ends_with(b"{}") {
+            stream.read_exact(&mut byte).unwrap();
+            request.extend(byte);
+        }
+        write!(
+            stream,
+            "HTTP/1.1 {status} X\r\nContent-Type: {content_type}\r\nConnection: close\r\n\r\n"
+        )
+        .unwrap();
+        for piece in pieces {
+            thread::sleep(PAUSE);
+            let _ = stream.write_all(&piece);
+        }
+    });
+    Client::new(address, Duration::from_secs(30), None)
+}
+
+fn events(data: &[serde_json::Value]) -> Client {
+    serving(
+        200,
+        "text/event-stream",
+        data.iter()
+            .map(|it| format!(": ping\r\n\r\nevent: x\r\ndata: {it}\r\n\r\n").into())
+            .collect(),
+    )
+}
+
+/// Stereo at 8 kHz, with a chunk of odd length before the data.
+fn wav_header() -> Vec<u8> {
+    let format = [1, 0, 2, 0, 0x40, 0x1f, 0, 0, 0, 0x7d, 0, 0, 4, 0, 16, 0];
+    [
+        &b"RIFF\xff\xff\xff\xffWAVEfmt \x10\0\0\0"[..],
+        &format,
+        b"LIST\x01\0\0\0x\0data\xff\xff\xff\xff",
+    ]
+    .concat()
+}
+
+fn samples(speech: &Speech) -> u64 {
+    speech.chunks.iter().map(|chunk| chunk.samples).sum()
+}
+
+#[test]
+fn pcm_split_inside_a_sample_loses_none() {
+    let speech = serving(200, "audio/pcm", vec![vec![0; 101], vec![0; 99]])
+        .speech(&json!({}), Some(100))
+        .unwrap();
+    assert_eq!((samples(&speech), speech.sample_rate), (100, 100));
+}
+
+#[test]
+fn a_wav_header_is_not_first_audio() {
+    let header = wav_header();
+    let pieces = vec![header[..2].to_vec(), header[2..].to_vec(), vec![0; 400]];
+    let speech = serving(200, "audio/wav", pieces).speech(&json!({}), Some(1)).unwrap();
+    assert_eq!((samples(&speech), speech.sample_rate), (100, 8000));
+    assert!(speech.playback.ttfa_ms >= 3.0 * PAUSE.as_secs_f64() * 1e3);
+}
+
+#[test]
+fn audio_comes_in_events_too() {
+    let delta = |bytes: &[u8]| json!({"type": "speech.audio.delta", "audio": BASE64_STANDARD.encode(bytes)});
+    let client =
+        events(&[delta(&wav_header()), delta(&[0; 40]), json!({"type": "speech.audio.done"})]);
+    assert_eq!(samples(&client.speech(&json!({}), None).unwrap()), 10);
+}
+
+#[test]
+fn answers_that_are_not_audio_say_why() {
+    let failure = |client: Client| client.speech(&json!({}), None).unwrap_err();
+    assert!(matches!(failure(serving(200, "audio/pcm", vec![vec![0; 8]])), Error::NoSampleRate));
+    assert!(matches!(failure(serving(200, "audio/mpeg", vec![vec![0; 8]])), Error::Malformed(_)));
+    assert!(matches!(failure(serving(200, "audio/wav", vec![wav_header()])), Error::Empty));
+    assert_eq!(
+        failure(serving(400, "text/plain", vec![b"no voice".into()])).to_string(),
+        "the server answered 400: no voice"
+    );
+    assert!(
+        matches!(failure(events(&[json!({"error": {"message": "dead"}})])), Error::Reported(message) if message == "dead")
+    );
+}
+
+#[test]
+fn the_first_token_is_the_first_text_and_the_server_counts_the_rest() {
+    let delta =
+        |text: &str| json!({"choices": [{"delta": {"role": "assistant", "content": text}}]});
+    let client = events(&[
+        delta(""),
+        delta("a"),
+        delta("b c"),
+        json!({"choices": [], "usage": {"completion_tokens": 3}}),
+    ]);
+    let text = client.text(TextEndpoint::Chat, &json!({})).unwrap();
+    assert_eq!(text.tokens, 3);
+    assert!(text.ttft_ms >= 2.0 * PAUSE.as_secs_f64() * 1e3 && text.tokens_per_s.is_some());
+}
+
+#[test]
+fn ranks_are_values_that_occurred() {
+    assert_eq!(
+        [0.5, 0.9].map(|fraction| nearest_rank(&[4.0, 1.0, 3.0, 2.0], fraction)),
+        [Some(2.0), Some(4.0)]
+    );
+    assert_eq!(nearest_rank(&[], 0.5), None);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn the_stall_is_what_a_player_waits(steps in prop::collection::vec((0.0..500.0, 1..500_u64), 1..20)) {
+        let (mut now, mut chunks) = (0.0, Vec::new());
+        for (gap_ms, samples) in steps {
+            now += gap_ms;
+            chunks.push(Chunk { t_ms: now, samples });
+        }
+        let (mut dry_at, mut waited) = (chunks[0].t_ms, 0.0);
+        for chunk in &chunks {
+            waited += f64::max(0.0, chunk.t_ms - dry_at);
+            dry_at = dry_at.max(chunk.t_ms) + chunk.samples as f64;
+        }
+        prop_assert!((Playback::of(&chunks, 1000, now / 1e3).unwrap().stall_ms - waited).abs() < 1e-6);
+    }
+}
