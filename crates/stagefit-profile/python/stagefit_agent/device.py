@@ -146,7 +146,8 @@ class Graph:
 class Actions:
     """What one hook does around its calls."""
 
-    def __init__(self, spec: plan.Hook) -> None:
+    def __init__(self, site: int, spec: plan.Hook) -> None:
+        self._site = site
         self._spec = spec
         self._calls = 0
 
@@ -176,6 +177,8 @@ class Actions:
         """Starts what is due at this call, and returns what ends it."""
         spec = self._spec
         self._calls += 1
+        if self._calls == 1:
+            notes.write("called", self._site)
         number = self._calls - spec["skip"]
         if number < 1 or (spec["limit"] is not None and number > spec["limit"]):
             return None

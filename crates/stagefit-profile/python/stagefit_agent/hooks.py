@@ -29,7 +29,7 @@ class Hook:
         if PLAN["recording"] is not None:
             from . import device
 
-            self._actions = device.Actions(spec)
+            self._actions = device.Actions(site, spec)
 
     def attach(self, owner: Any, position: int = 0) -> None:
         """Follows the path from `position`, to its end or to the next call whose result it needs."""

@@ -84,7 +84,8 @@ impl Agent {
             return Err(Error::invalid(&parent, "PYTHONPATH cannot hold a colon; set TMPDIR"));
         }
         // With these three names JSON is Python, so no process has to import a parser.
-        let plan = format!("true, false, null = True, False, None\nPLAN = {}\n", serde_json::json!(plan));
+        let plan =
+            format!("true, false, null = True, False, None\nPLAN = {}\n", serde_json::json!(plan));
         let agent = Self { folder, _removal: removal };
         for folder in [agent.spool(), agent.folder.join("stagefit_agent")] {
             fs::create_dir(&folder).map_err(Error::at(&folder))?;

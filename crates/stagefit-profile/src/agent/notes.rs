@@ -26,6 +26,8 @@ pub(crate) struct Notes {
     /// The stages that the plan did not list, by process and site.
     pub(crate) stages: HashMap<(String, u32), String>,
     pub(crate) hooks: HashMap<usize, Progress>,
+    /// The hooks with actions that were called.
+    pub(crate) called: BTreeSet<usize>,
     pub(crate) modules: BTreeSet<String>,
     pub(crate) script: Script,
     pub(crate) windows: Vec<String>,
@@ -95,9 +97,14 @@ impl Notes {
                 hook.steps = hook.steps.max(steps.parse().ok()?);
             }
             ["missing", site, step, ref names @ ..] => {
-                self.hook(site)?.missing.entry(step.parse().ok()?).or_default().extend(owned(names));
+                self.hook(site)?
+                    .missing
+                    .entry(step.parse().ok()?)
+                    .or_default()
+                    .extend(owned(names));
             }
             ["failed", site, error] => self.hook(site)?.failure = Some(error.to_owned()),
+            ["called", site] => _ = self.called.insert(site.parse().ok()?),
             ["modules", ref names @ ..] => self.modules.extend(owned(names)),
             ["began"] => self.script = Script::Begun,
             ["ended", ""] => self.script = Script::Succeeded,

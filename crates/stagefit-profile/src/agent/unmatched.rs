@@ -65,11 +65,12 @@ impl Unmatched {
     pub(crate) fn among<'a>(
         hooks: impl IntoIterator<Item = &'a Hook>,
         notes: &Notes,
-        was_called: impl Fn(&Hook) -> bool,
+        was_called: impl Fn(usize, &Hook) -> bool,
     ) -> Vec<Self> {
         let required = hooks.into_iter().enumerate().filter(|(_, hook)| !hook.optional);
         let diagnosed = required.filter_map(|(site, hook)| {
-            let uncalled = || (!was_called(hook)).then_some((HookProblem::NeverCalled, Vec::new()));
+            let uncalled =
+                || (!was_called(site, hook)).then_some((HookProblem::NeverCalled, Vec::new()));
             let (problem, near) = diagnose(&hook.target, site, notes).or_else(uncalled)?;
             Some(Self { target: hook.target.to_string(), stage: hook.stage.clone(), problem, near })
         });

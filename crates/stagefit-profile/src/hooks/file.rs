@@ -42,7 +42,8 @@ impl File {
     pub(super) fn into_hooks(self, path: &Path) -> Result<Hooks, Error> {
         let Self { root, cuda_sync, throughput, hooks, advice, .. } = self;
         if hooks.is_empty() && advice.is_empty() {
-            let remedy = "there are no hooks; list them under `hooks:`, as `- module:Qual.name=stage`";
+            let remedy =
+                "there are no hooks; list them under `hooks:`, as `- module:Qual.name=stage`";
             return Err(Error::invalid(path, remedy));
         }
         let with_default = |Entry(hook)| Hook { cuda_sync: hook.cuda_sync.or(cuda_sync), ..hook };
@@ -73,7 +74,9 @@ impl<'de> Visitor<'de> for EntryVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Hook, A::Error> {
-        Mapping::deserialize(MapAccessDeserializer::new(map))?.into_hook().map_err(de::Error::custom)
+        Mapping::deserialize(MapAccessDeserializer::new(map))?
+            .into_hook()
+            .map_err(de::Error::custom)
     }
 }
 
@@ -105,7 +108,9 @@ impl Mapping {
             return Err("`skip`, `limit` and `device` need `window` or `graph`".to_owned());
         }
         if self.device.as_ref().is_some_and(|device| device.source == Source::Result) {
-            return Err("the device is needed before the call; take it from `args` or `kwargs`".into());
+            return Err(
+                "the device is needed before the call; take it from `args` or `kwargs`".into()
+            );
         }
         let actions = Actions {
             signpost: self.signpost.as_deref().map(label).transpose()?,
@@ -143,7 +148,10 @@ pub(super) fn stage_name(text: &str) -> Result<String, String> {
 pub(crate) fn label(text: &str) -> Result<String, String> {
     match text.trim() {
         "" => Err("a signpost needs a label".to_owned()),
-        label if label.contains(": ") || label.contains(|c: char| c.is_control() || "`;".contains(c)) => {
+        label
+            if label.contains(": ")
+                || label.contains(|c: char| c.is_control() || "`;".contains(c)) =>
+        {
             Err(format!("Tracy would cut the label {label:?}; leave out `: `, `;` and backquotes"))
         }
         label => Ok(label.to_owned()),

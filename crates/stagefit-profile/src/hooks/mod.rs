@@ -157,7 +157,8 @@ impl Hooks {
         let advised = self.advice.keys().map(|stage| ("the advice for", stage));
         let counted = self.throughput.iter().map(|it| ("the throughput's stage", &it.stage));
         let mut named = root.chain(advised).filter(|_| !open).chain(counted);
-        let Some((role, name)) = named.find(|(_, name)| !self.stages().any(|it| it == *name)) else {
+        let Some((role, name)) = named.find(|(_, name)| !self.stages().any(|it| it == *name))
+        else {
             return Ok(());
         };
         let remedy = match near_names(name, self.stages()).first() {

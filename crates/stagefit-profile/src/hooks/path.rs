@@ -99,13 +99,16 @@ impl Target {
             .split_once(':')
             .ok_or("put a colon between the module and the name, as in `pkg.model:Talker.step`")?;
         let module = module.trim();
-        let is_module = |name: &str| !name.is_empty() && name.chars().all(|c| is_word(c) || c == '-');
+        let is_module =
+            |name: &str| !name.is_empty() && name.chars().all(|c| is_word(c) || c == '-');
         if !module.split('.').all(is_module) || module.split('.').skip(1).last() == Some("py") {
             return Err("name the module as `import` does, or `__main__` for the script".to_owned());
         }
         let target = Self::within(module, path.trim())?;
         if target.path.last() == Some(&Step::Call) {
-            return Err("leave out the last `()`, or add the attribute of the result to hook".into());
+            return Err(
+                "leave out the last `()`, or add the attribute of the result to hook".into()
+            );
         }
         Ok(target)
     }

@@ -48,7 +48,8 @@ impl Observed<'_> {
         let stages = self.stages(&times);
         let slowest = times.iter().max_by_key(|(_, times)| times.self_ns);
         let throughput = self.throughput(&times);
-        let was_called = |hook: &Hook| hook.stage.as_ref().is_some_and(|it| times.contains_key(it));
+        let was_called =
+            |_, hook: &Hook| hook.stage.as_ref().is_some_and(|it| times.contains_key(it));
         Summary {
             schema: SCHEMA,
             bottleneck: slowest.map(|(name, _)| name.clone()),
@@ -114,10 +115,10 @@ impl Observed<'_> {
     /// The count over the root's time, or without a root over the counted stage's.
     fn throughput(&self, times: &BTreeMap<String, Times>) -> Option<Throughput> {
         let counter = self.options.hooks.throughput.as_ref()?;
-        let counted = times.get(&counter.stage)?;
-        let basis = self.options.hooks.root().and_then(|root| times.get(root)).unwrap_or(counted);
+        let own = times.get(&counter.stage)?;
+        let basis = self.options.hooks.root().and_then(|root| times.get(root)).unwrap_or(own);
         let seconds = basis.totals_ns.figures(NS_PER_S)?.sum.min(extent_s(basis));
-        Throughput::new(&counter.unit, counted.counted?, seconds)
+        Throughput::new(&counter.unit, own.counted?, seconds)
     }
 
     fn metadata(&self, throughput: Option<&Throughput>) -> Metadata {

@@ -72,7 +72,9 @@ impl Cards {
     /// The card numbered `id`, which must exist, or else all visible cards, which may be none.
     pub(super) fn find(id: Option<u32>) -> Result<Option<Self>, Error> {
         let Some(id) = id else {
-            let cards = GpuMonitor::open().ok().map(|monitor| Self { gpus: monitor.visible_gpus(), monitor });
+            let cards = GpuMonitor::open()
+                .ok()
+                .map(|monitor| Self { gpus: monitor.visible_gpus(), monitor });
             return Ok(cards.filter(|cards| !cards.gpus.is_empty()));
         };
         let absent = |found: String| Error::NoSuchGpu { id, found };
@@ -113,7 +115,7 @@ impl Sampler {
     }
 
     pub(super) fn sample(&mut self) {
-        let stamp = jiff::Zoned::now().strftime("%Y/%m/%d %H:%M:%S%.3f").to_string();
+        let stamp = jiff::ZonedDateTime::now().strftime("%Y/%m/%d %H:%M:%S%.3f").to_string();
         self.samples += 1;
         for (gpu, readings) in self.cards.gpus.iter().zip(&mut self.readings) {
             let metrics = metrics(self.cards.monitor.reading(gpu));
@@ -154,10 +156,15 @@ fn metrics(reading: GpuReading) -> [Option<f64>; 5] {
     ]
 }
 
-fn row(stamp: &str, gpu: &Gpu, [busy, traffic, used, power, heat]: [Option<f64>; 5]) -> Vec<String> {
+fn row(
+    stamp: &str,
+    gpu: &Gpu,
+    [busy, traffic, used, power, heat]: [Option<f64>; 5],
+) -> Vec<String> {
     let total = gpu.total_bytes.map(|total| total + gpu.reserved_bytes.unwrap_or(Bytes::ZERO));
     let figures = [busy, traffic, used, total.map(|total| total.as_mib().round()), power, heat];
-    let cells = figures.map(|figure| figure.map_or_else(|| "[N/A]".to_owned(), |it| it.to_string()));
+    let cells =
+        figures.map(|figure| figure.map_or_else(|| "[N/A]".to_owned(), |it| it.to_string()));
     [stamp.to_owned(), gpu.index.to_string(), gpu.name.clone()].into_iter().chain(cells).collect()
 }
 

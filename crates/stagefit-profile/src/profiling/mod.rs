@@ -120,7 +120,11 @@ pub struct Profile {
 
 /// Runs a program with the hooks in place, copies its output to `console`, and writes a summary
 /// however it ends.
-pub fn profile(options: &Options, interrupt: &Interrupt, console: impl Write) -> Result<Profile, Error> {
+pub fn profile(
+    options: &Options,
+    interrupt: &Interrupt,
+    console: impl Write,
+) -> Result<Profile, Error> {
     options.hooks.check_stages(options.torch_modules.is_some())?;
     if options.gpu_sample_period.is_zero() {
         return Err(Error::Refused("the period of GPU readings must be positive".to_owned()));
@@ -195,7 +199,7 @@ impl Files {
         let folder = path::absolute(log_dir).map_err(Error::at(log_dir))?;
         fs::create_dir_all(&folder).map_err(Error::at(log_dir))?;
         let card = gpu_id.map(|id| format!("gpu{id}_")).unwrap_or_default();
-        let stamp = format!("{card}{}", jiff::Zoned::now().strftime("%Y%m%d_%H%M%S"));
+        let stamp = format!("{card}{}", jiff::ZonedDateTime::now().strftime("%Y%m%d_%H%M%S"));
         let mut number = 1;
         loop {
             let tag = if number == 1 { stamp.clone() } else { format!("{stamp}_{number}") };

@@ -60,8 +60,8 @@ impl Summary {
         let script_root = summary.stage(crate::hooks::USUAL_ROOT).cloned();
         if let (None, Some(root)) = (&summary.root, script_root) {
             let states = summary.metadata.num_states;
-            summary.throughput =
-                states.and_then(|states| Throughput::new(STATES, states as f64, root.total_seconds));
+            summary.throughput = states
+                .and_then(|states| Throughput::new(STATES, states as f64, root.total_seconds));
             summary.root = Some(root.stage);
         }
         Ok(summary)

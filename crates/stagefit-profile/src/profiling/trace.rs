@@ -68,18 +68,18 @@ impl Trace {
         spans: &[Span],
     ) -> io::Result<u32> {
         let seconds = |at_ns: u64| at_ns.saturating_sub(self.origin_ns) as f64 / 1e9;
-        let (mut rows, mut named) = (Rows::default(), 0);
+        let (mut layout, mut labelled) = (Rows::default(), 0);
         for Span { stage, stretch, .. } in spans {
-            let row = rows.place(*stretch) as u32;
-            let track = Track { tid: first.tid + row, ..first };
-            if row == named {
-                named += 1;
-                let tasks = if row == 0 { String::new() } else { format!(", tasks {row}") };
-                trace.name_thread(track, &format!("thread {number}{tasks}"))?;
+            let row = layout.place(*stretch) as u32;
+            let lane = Track { tid: first.tid + row, ..first };
+            if row == labelled {
+                labelled += 1;
+                let suffix = if row == 0 { String::new() } else { format!(", tasks {row}") };
+                trace.name_thread(lane, &format!("thread {number}{suffix}"))?;
             }
-            trace.slice(track, stage, seconds(stretch.start_ns)..seconds(stretch.end_ns), &())?;
+            trace.slice(lane, stage, seconds(stretch.start_ns)..seconds(stretch.end_ns), &())?;
         }
-        Ok(named)
+        Ok(labelled)
     }
 }
 

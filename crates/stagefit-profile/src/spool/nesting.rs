@@ -131,7 +131,8 @@ impl Nesting {
         let holder = stack.last().copied();
         stack.push(slot);
         if self.clock(slot).is_none() {
-            let parent = holder.and_then(|holder| Some((holder, self.clock(holder)?.open_child(at_ns))));
+            let parent =
+                holder.and_then(|holder| Some((holder, self.clock(holder)?.open_child(at_ns))));
             self.stretches += 1;
             self.calls[slot].as_mut()?.clock = Some(Clock {
                 id: self.stretches,
@@ -162,8 +163,14 @@ impl Nesting {
             call.covered_ns += end_ns.saturating_sub(clock.covered_since_ns);
         }
         let Clock { id, thread, since_ns: start_ns, parent, .. } = clock;
-        let stretch =
-            Stretch { id, parent: parent.map(|it| it.1), site: call.site, thread, start_ns, end_ns };
+        let stretch = Stretch {
+            id,
+            parent: parent.map(|it| it.1),
+            site: call.site,
+            thread,
+            start_ns,
+            end_ns,
+        };
         call.stretches += 1;
         call.making = (call.resumable && call.stretches == 1).then_some(stretch);
         if call.making.is_none() {
@@ -186,7 +193,13 @@ impl Nesting {
         Some(())
     }
 
-    fn finish(&mut self, slot: Slot, at_ns: u64, cut_short: bool, sink: &mut impl Sink) -> Option<()> {
+    fn finish(
+        &mut self,
+        slot: Slot,
+        at_ns: u64,
+        cut_short: bool,
+        sink: &mut impl Sink,
+    ) -> Option<()> {
         self.stop_clock(slot, at_ns, sink);
         let Call { site, total_ns, covered_ns, making, .. } = self.calls[slot].take()?;
         self.free.push(slot);
