@@ -1,1 +1,192 @@
-//! Views for `stagefit profile`.
+//! The view of a stage profile.
+
+use stagefit_profile::{GpuTelemetry, Metadata, Stage, Summary, Warning};
+use stagefit_units::Bytes;
+
+use crate::{Line, Page, Table, Tone, cells, format};
+
+const MOST_ROWS: usize = 40;
+/// After the bottleneck's own advice, that of the next stages by self time.
+const ADVISED_STAGES: usize = 3;
+
+/// The bottleneck, the stages and resources behind that answer, and what to change.
+pub fn summary(summary: &Summary) -> Page {
+    let mut stages: Vec<&Stage> = summary.stages.iter().collect();
+    stages.sort_by(|a, b| b.self_seconds.unwrap_or(0.0).total_cmp(&a.self_seconds.unwrap_or(0.0)));
+
+    let mut page = Page::new();
+    page.paragraph(answer(summary));
+    if let Some(error) = &summary.metadata.error {
+        let scope = format!(" ({error}). The figures cover the run up to then.");
+        page.paragraph(Tone::Bad.paint("The program did not succeed") + scope);
+    }
+    if !stages.is_empty() {
+        page.table(stage_table(summary, &stages));
+    }
+    if let Some(more @ 1..) = stages.len().checked_sub(MOST_ROWS) {
+        page.paragraph(
+            Tone::Faint.paint(format!("{more} smaller stages are in the JSON summary.")),
+        );
+    }
+    if let Some(it) = &summary.throughput {
+        let (rate, time) = (rate(it.per_second), format::seconds(it.seconds));
+        page.paragraph(format!("Throughput: {rate} {}/s ({} in {time}).", it.unit, it.count));
+    }
+    page.heading("Resources, as measured").list(resources(&summary.metadata));
+    page.append(telemetry(&summary.gpu_telemetry, &summary.metadata));
+    let unmatched = summary
+        .unmatched_hooks
+        .iter()
+        .map(|hook| Tone::Caution.paint(&hook.target) + format!(": {}", hook.explanation()));
+    let advice = stages.iter().take(ADVISED_STAGES).filter_map(|stage| {
+        Some(Tone::Strong.paint(&stage.stage) + format!(": {}", stage.advice.as_ref()?))
+    });
+    let notes = summary.warnings.iter().filter_map(warning).chain(unfinished(&stages));
+    page.titled_list("Hooks that never matched", unmatched);
+    page.titled_list("Notes", notes).titled_list("What to change", advice);
+    page
+}
+
+fn answer(summary: &Summary) -> Line {
+    let overall = format::seconds(summary.metadata.overall_seconds);
+    let Some(stage) = summary.bottleneck.as_deref().and_then(|name| summary.stage(name)) else {
+        return match summary.stages.first() {
+            Some(longest) => format!(
+                "This profile has no self times, so it names no bottleneck. In a run of {overall}, \
+                 {} took the longest, with what it called.",
+                longest.stage
+            ),
+            None => format!("No stage was timed in a run of {overall}."),
+        }
+        .into();
+    };
+    let own = format::known(stage.self_seconds, format::seconds);
+    let saving = summary.saving.map(|saving| {
+        let speedup = saving.speedup_at_most.map(|times| format!(" ({times:.2} times as fast)"));
+        let saved = format::seconds(saving.at_most_seconds);
+        format!(
+            " Removing it could save at most {saved} of the {overall} run{}.",
+            speedup.unwrap_or_default()
+        )
+    });
+    Line::from("The bottleneck is ")
+        + Tone::Strong.paint(&stage.stage)
+        + format!(", with {own} of measured self time.{}", saving.unwrap_or_default())
+}
+
+fn stage_table(summary: &Summary, stages: &[&Stage]) -> Table {
+    let mut table = Table::new().text("stage");
+    for title in ["calls", "self", "total", "mean", "p50", "p95", "max"] {
+        table = table.number(title);
+    }
+    if summary.root.is_some() {
+        table = table.number("of root");
+    }
+    let milliseconds = |ms: f64| format::seconds(ms / 1e3);
+    for stage in stages.iter().take(MOST_ROWS) {
+        let is = |name: &Option<String>| name.as_ref() == Some(&stage.stage);
+        let name =
+            if is(&summary.bottleneck) { Tone::Strong } else { Tone::Plain }.paint(&stage.stage);
+        table.row(cells![
+            name + Tone::Faint.paint(if is(&summary.root) { " (root)" } else { "" }),
+            format::count(stage.calls),
+            format::known(stage.self_seconds, format::seconds),
+            format::seconds(stage.total_seconds),
+            milliseconds(stage.average_ms),
+            milliseconds(stage.p50_ms),
+            milliseconds(stage.p95_ms),
+            milliseconds(stage.maximum_ms),
+            format::known(stage.percent_of_extract, |percent| format::percent(percent / 100.0)),
+        ]);
+    }
+    table
+}
+
+fn rate(per_second: f64) -> String {
+    match per_second {
+        100.0.. => format::count(per_second.round() as u64),
+        1.0.. => format!("{per_second:.2}"),
+        _ => format!("{per_second:.4}"),
+    }
+}
+
+fn resources(run: &Metadata) -> Vec<String> {
+    let [user, system] =
+        [run.cpu_user_seconds, run.cpu_system_seconds].map(|it| format::known(it, format::seconds));
+    let largest = format::known(run.max_rss_kib, |kib| Bytes::kib(kib).to_string());
+    let mut lines = vec![format!("CPU time: {user} user, {system} system")];
+    lines.push(match run.peak_memory_bytes {
+        Some(peak) => format!("Peak memory: {peak} (largest resident set {largest})"),
+        None => format!("Largest resident set: {largest}"),
+    });
+    if run.peak_cuda_allocated_mib.is_some() {
+        let [allocated, reserved] = [run.peak_cuda_allocated_mib, run.peak_cuda_reserved_mib]
+            .map(|it| format::known(it, |mib| Bytes::from_gib(mib / 1024.0).to_string()));
+        lines.push(format!("torch's peak on the GPU: {allocated} allocated, {reserved} reserved"));
+    }
+    lines
+}
+
+fn telemetry(readings: &GpuTelemetry, run: &Metadata) -> Page {
+    let mut page = Page::new();
+    if readings.samples == 0 {
+        return page;
+    }
+    let mut table =
+        Table::new().text("reading").number("mean").number("p50").number("p95").number("max");
+    for (name, spread) in [
+        ("utilisation (%)", readings.gpu_util_percent),
+        ("memory traffic (%)", readings.memory_util_percent),
+        ("memory used (MiB)", readings.memory_used_mib),
+        ("power (W)", readings.power_watts),
+        ("temperature (°C)", readings.temperature_c),
+    ] {
+        let figures = spread.map_or([None; 4], |it| [it.mean, it.p50, it.p95, it.max].map(Some));
+        let figures = figures.map(|it| format::known(it, |it| format::count(it.round() as u64)));
+        table.row([name.to_owned()].into_iter().chain(figures));
+    }
+    let id = format::known(run.physical_gpu_id, |id| id.to_string());
+    let name = run.gpu_name.as_deref().unwrap_or(format::UNKNOWN);
+    let samples = format::count(readings.samples);
+    page.heading(format!("GPU {id} ({name}), whole card, samples: {samples}")).table(table);
+    page
+}
+
+fn warning(warning: &Warning) -> Option<String> {
+    Some(match warning {
+        Warning::NoPython => "The command started no Python that took the agent, so there are \
+            only resource figures. The agent needs Python 3.9 or later, and enters through \
+            PYTHONPATH, which python -I and -E ignore, and sudo and containers drop."
+            .to_owned(),
+        Warning::NoHooks => "Name the stages with --hook module:Qual.name=stage, --hooks FILE or \
+            --preset, or time a model's submodules with --torch-modules 2."
+            .to_owned(),
+        Warning::NoTorchModules => "No torch module was called outside compiled code.".to_owned(),
+        Warning::CudaSynchronised => "CUDA was synchronised around stages, so that each has its \
+            own kernels' time. That perturbs throughput: measure it with --no-cuda-sync."
+            .to_owned(),
+        Warning::CudaUnsynchronised => "CUDA was not synchronised, so a kernel's time falls to \
+            the stage that waits for it, which need not be the one that launched it."
+            .to_owned(),
+        Warning::Concurrent => "Stages ran in several threads, tasks or processes, so their times \
+            may add up to more than the run's. Waiting for another one counts as self time."
+            .to_owned(),
+        Warning::LittleHooked { fraction } => format!(
+            "The stages cover {} of the run. The rest, such as start-up and imports, has no hook.",
+            format::percent(*fraction)
+        ),
+        Warning::AgentError { message } => format!("The agent met an error {message}"),
+        _ => return None,
+    })
+}
+
+fn unfinished(stages: &[&Stage]) -> Option<String> {
+    let cut = stages.iter().filter(|stage| stage.unfinished_calls > 0);
+    let names: Vec<&str> = cut.map(|stage| stage.stage.as_str()).collect();
+    (!names.is_empty()).then(|| {
+        format!(
+            "Still running when their process ended, and counted up to then: {}.",
+            names.join(", ")
+        )
+    })
+}
