@@ -53,6 +53,11 @@ impl Config {
         self.text("dtype").or_else(|| self.text("torch_dtype"))?.parse().ok()
     }
 
+    /// Whether this is the `model_index.json` of a diffusers pipeline.
+    pub fn is_diffusion(&self) -> bool {
+        self.0.contains_key("_diffusers_version")
+    }
+
     /// The value of a key that is true or false.
     pub fn flag(&self, key: &str) -> Option<bool> {
         self.get(key)?.as_bool()

@@ -1,1 +1,44 @@
-//! Decide whether a deploy file fits a machine, and size its stages.
+//! Gathers a deploy file, its models and a machine into the question that `stagefit-sizing`
+//! answers, and turns a plan into edits of the file.
+//!
+//! - What a stage is comes from a [`Catalogue`] of pipelines, or from its being the only one. A
+//!   stage that neither explains is unknown, and is reported so.
+//! - Nothing is written here: a [`Proposal`] gives an edit, which its caller may save.
+//! - The report on a proposal is that of the edited file, read again.
+//! - The crate knows nothing of processes.
+//!
+//! ```
+//! use stagefit_deploy::{Deploy, Options};
+//! use stagefit_plan::{Hardware, Inputs, Problem};
+//! use stagefit_units::{Bytes, StageId, Verdict};
+//!
+//! let text = "stages:\n  - {stage_id: 0, devices: '0', gpu_memory_utilization: 0.9}\n";
+//! let deploy = Deploy::parse(text, "one.yaml", &Options::default())?;
+//! let mut inputs = Inputs::default();
+//! inputs.weights.push((StageId(0), Bytes::gib(14)));
+//!
+//! let busy_card = Hardware::from_cards(&"12GiB/24GiB".parse()?, None);
+//! let report = Problem::new(deploy, busy_card, &inputs)?.fit()?;
+//! assert_eq!(report.fit.verdict, Verdict::DoesNotFit);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod calibration;
+mod catalogue;
+mod emulation;
+mod error;
+mod hardware;
+mod models;
+mod problem;
+mod report;
+mod settings;
+mod size;
+
+pub use calibration::Calibration;
+pub use catalogue::Catalogue;
+pub use emulation::{Emulation, Fractions, emulate, scale_fractions};
+pub use error::Error;
+pub use hardware::{Cards, Hardware};
+pub use problem::{Inputs, Problem};
+pub use report::{FitReport, SizeReport, StageRow, Summary};
+pub use size::{Destination, Draft, Proposal, SizeOptions, Strategy};

@@ -143,7 +143,10 @@ impl Change {
                 }
             }
         }
-        changes.retain(|change| change.from.as_ref() != Some(&change.to));
+        // Graphs are on by default in every release, so there is no need to write that.
+        let is_idle =
+            |it: &Self| it.setting == Setting::EnforceEager && it.from.as_ref() == Some(&it.to);
+        changes.retain(|change| !is_idle(change));
         changes
     }
 }

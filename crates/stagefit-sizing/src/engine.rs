@@ -49,7 +49,7 @@ impl Engine {
 
     /// The `gpu_memory_utilization` of a stage that sets none.
     pub fn default_fraction(self) -> f64 {
-        if self.version >= Version(0, 21) { 0.92 } else { 0.9 }
+        if self.version >= Version(0, 20) { 0.92 } else { 0.9 }
     }
 
     pub(crate) fn counts_graphs_in_budget(self) -> bool {

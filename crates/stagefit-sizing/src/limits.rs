@@ -86,19 +86,21 @@ impl Limits {
     const FALLBACK_LENGTH: u64 = 2048;
 
     pub(crate) fn of(stage: &Stage, engine: Engine, machine: &Machine) -> Self {
-        Self::under(&stage.settings, stage, engine, machine)
+        Self::under(&stage.settings, stage, engine, machine, None)
     }
 
+    /// The limits under other settings, and on a device of another size.
     pub(crate) fn under(
         settings: &Settings,
         stage: &Stage,
         engine: Engine,
         machine: &Machine,
+        device: Option<Bytes>,
     ) -> Self {
         let geometry = stage.geometry.as_ref();
         let own_length = geometry.map(|model| model.max_length.unwrap_or(Self::FALLBACK_LENGTH));
         let length = settings.max_model_len.or(own_length).map(|length| length.min(MOST_TOKENS));
-        let (seqs, mut tokens) = batch_defaults(stage, engine, machine);
+        let (seqs, mut tokens) = batch_defaults(stage, engine, machine, device);
         if settings.enable_chunked_prefill == Some(false) {
             tokens = tokens.max(length.unwrap_or(0));
         }
@@ -123,14 +125,19 @@ impl Limits {
 
 /// Requests and tokens in a batch. vLLM-Omni takes the defaults of vLLM's offline class, and not
 /// those of its server.
-fn batch_defaults(stage: &Stage, engine: Engine, machine: &Machine) -> (u64, u64) {
+fn batch_defaults(
+    stage: &Stage,
+    engine: Engine,
+    machine: &Machine,
+    device: Option<Bytes>,
+) -> (u64, u64) {
     let offline = engine.flavour == Flavour::Omni;
     if machine.is_cpu() {
         let scale = stage.settings.ranks() * if offline { 2 } else { 1 };
         return (128 * scale, 2048 * scale);
     }
     let card = stage.devices.iter().flatten().next().and_then(|&logical| machine.device(logical));
-    let total = card.map_or(Bytes::ZERO, |card| card.total);
+    let total = device.or(card.map(|card| card.total)).unwrap_or_default();
     let product = card.and_then(|card| card.product.as_deref()).unwrap_or_default();
     if total >= Bytes::gib(160) {
         (1024, 16384)

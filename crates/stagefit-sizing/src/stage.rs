@@ -205,6 +205,10 @@ pub struct Measured {
     pub beside_pool: Option<Bytes>,
     /// A request's length and its KV bytes, for a stage whose geometry is unknown.
     pub request: Option<(u64, Bytes)>,
+    /// The KV bytes of a token, for such a stage, if all its layers keep every token.
+    pub token: Option<Bytes>,
+    /// The size of the device, which the engine's default batch limits follow.
+    pub device: Option<Bytes>,
     /// Whether a first start can peak higher than this run, whose compile was not cold.
     pub may_rise: bool,
     /// The settings of the run. If a stage's differ, the figures are scaled to them.

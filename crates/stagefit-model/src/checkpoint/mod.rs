@@ -79,7 +79,7 @@ impl Checkpoint {
     /// The tensors of the weights in `subfolder`, over all their shards; `None` if it has no
     /// safetensors. The top folder is `""`; for a diffusers model it stands for all components.
     pub fn tensors(&self, subfolder: &str) -> Result<Option<Vec<Tensor>>, Error> {
-        if !subfolder.is_empty() || self.config.get("_diffusers_version").is_none() {
+        if !subfolder.is_empty() || !self.config.is_diffusion() {
             return self.first(|store| headers::read(store, subfolder));
         }
         let mut tensors = Vec::new();

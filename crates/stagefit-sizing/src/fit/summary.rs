@@ -45,6 +45,7 @@ pub(super) fn of(started: &Started) -> StageFit {
         kv_cache_bytes: pool,
         kv_bytes_per_token: layout
             .map(CacheLayout::bytes_per_token)
+            .or(stage.measured.token)
             .or(uncached.then_some(Bytes::ZERO)),
         kv_tokens: layout.zip(pool).and_then(|(layout, pool)| layout.tokens(pool)),
         kv_request_bytes: rank.request,

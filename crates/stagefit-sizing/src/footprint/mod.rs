@@ -2,10 +2,14 @@
 
 use std::iter::Sum;
 
-use stagefit_model::{CacheLayout, CacheOptions, Dtype, Loading};
-use stagefit_units::{Basis, Bytes, Figure};
+use stagefit_model::CacheLayout;
+use stagefit_units::{Basis, Bytes};
 
-use crate::{Engine, Limits, Machine, Part, Settings, Stage, StageWeights, estimate};
+use crate::{Engine, Limits, Machine, Part, Settings, Stage, StageWeights};
+
+mod prediction;
+
+use prediction::Rank;
 
 /// How far each kind of estimate may be off, as a fraction of itself.
 const WEIGHTS_ERROR: f64 = 0.05;
@@ -13,8 +17,6 @@ const ACTIVATION_ERROR: f64 = 0.25;
 const PROCESS_ERROR: f64 = 0.3;
 const GRAPHS_ERROR: f64 = 0.4;
 const WORKSPACE_ERROR: f64 = 0.5;
-
-const CPU_BLOCK_SIZE: u64 = 128;
 
 /// A figure with its error.
 #[derive(Clone, Copy, Debug)]
@@ -69,11 +71,15 @@ pub(crate) struct Footprint {
 impl Footprint {
     /// One footprint for each pipeline rank. Tensor ranks are alike.
     pub(crate) fn of_ranks(stage: &Stage, engine: Engine, machine: &Machine) -> Vec<Self> {
-        let of_rank = |rank| {
-            let predict = |settings| Rank::new(stage, settings, engine, machine, rank).predict();
-            let now = predict(&stage.settings);
+        let of_rank = |index: u64| {
+            let predict = |settings: &Settings, device| {
+                let limits = Limits::under(settings, stage, engine, machine, device);
+                let index = index.min(settings.pipeline_parallel_size - 1);
+                Rank { stage, settings, limits, engine, on_cpu: machine.is_cpu(), index }.predict()
+            };
+            let now = predict(&stage.settings, None);
             match &stage.measured.settings {
-                Some(then) => now.calibrated(stage, &predict(then)),
+                Some(then) => now.calibrated(stage, &predict(then, stage.measured.device)),
                 None => now.calibrated(stage, &now),
             }
         };
@@ -158,129 +164,5 @@ impl Footprint {
             + measured.overhead.unwrap_or(self.overhead.bytes)
             + graphs.unwrap_or_default();
         Some(measured.beside_pool?.saturating_sub(itemised))
-    }
-}
-
-/// One pipeline rank of a stage under some settings.
-struct Rank<'a> {
-    stage: &'a Stage,
-    settings: &'a Settings,
-    limits: Limits,
-    engine: Engine,
-    on_cpu: bool,
-    index: u64,
-}
-
-impl<'a> Rank<'a> {
-    fn new(
-        stage: &'a Stage,
-        settings: &'a Settings,
-        engine: Engine,
-        machine: &Machine,
-        index: u64,
-    ) -> Self {
-        let limits = Limits::under(settings, stage, engine, machine);
-        let index = index.min(settings.pipeline_parallel_size - 1);
-        Self { stage, settings, limits, engine, on_cpu: machine.is_cpu(), index }
-    }
-
-    fn predict(&self) -> Footprint {
-        let (overhead, context, host) = if self.on_cpu {
-            let engine_core = estimate::CPU_WORKER_PROCESS / self.settings.ranks();
-            (estimate::CPU_WORKER_PROCESS, Bytes::ZERO, engine_core)
-        } else {
-            let context = estimate::context(self.stage.geometry.as_ref(), self.settings);
-            (estimate::overhead(self.settings, self.engine), context, estimate::CUDA_WORKER_PROCESS)
-        };
-        let layout = self.layout();
-        Footprint {
-            weights: self.weights(),
-            activation: self.activation(),
-            overhead: Amount::process(overhead),
-            graphs: self.graphs(),
-            context: if self.on_cpu { Amount::NONE } else { Amount::process(context) },
-            host: Amount::process(host),
-            request: self.request(layout.as_ref()),
-            layout,
-            graphs_in_budget: self.engine.counts_graphs_in_budget(),
-        }
-    }
-
-    fn weights(&self) -> Option<Amount> {
-        let (model, pipeline_ranks) =
-            (self.stage.geometry.as_ref(), self.settings.pipeline_parallel_size);
-        let Figure { value, basis } = match self.stage.weights? {
-            StageWeights::Given(all) => Figure::exact(all / self.settings.tensor_parallel_size),
-            StageWeights::Tensors(tensors) => {
-                let mut loading = Loading::new(self.limits.dtype);
-                loading.tensor_ranks = self.settings.tensor_parallel_size;
-                loading.quantize_to_bits = self.settings.quantize_to_bits;
-                tensors.per_rank(loading, model)
-            }
-        };
-        let share = model.map_or(1.0 / pipeline_ranks as f64, |model| {
-            model.weight_share_of_rank(self.index, pipeline_ranks)
-        });
-        Some(if basis == Basis::Estimated || pipeline_ranks > 1 {
-            Amount::estimated(value.scale(share), WEIGHTS_ERROR)
-        } else {
-            Amount::certain(value, basis)
-        })
-    }
-
-    fn activation(&self) -> Option<Amount> {
-        if !self.stage.has_cache() {
-            let widening = if self.limits.dtype == Dtype::Float32 { 2 } else { 1 };
-            return Some(Amount::estimated(
-                self.stage.workspace?.activation * widening,
-                WORKSPACE_ERROR,
-            ));
-        }
-        let model = self.stage.geometry.as_ref()?;
-        let samples = self.index + 1 == self.settings.pipeline_parallel_size;
-        let peak = estimate::activation(model, self.settings, &self.limits, self.engine, samples);
-        Some(Amount::estimated(peak, ACTIVATION_ERROR))
-    }
-
-    fn graphs(&self) -> Option<Amount> {
-        let bytes = if !self.limits.graphs {
-            return Some(Amount::NONE);
-        } else if self.stage.has_cache() {
-            let model = self.stage.geometry.as_ref()?;
-            let layers = model.layers_of_rank(self.index, self.settings.pipeline_parallel_size);
-            estimate::graphs(model, layers.len(), &self.limits)
-        } else {
-            self.stage.workspace?.graphs
-        };
-        Some(Amount::estimated(bytes, GRAPHS_ERROR))
-    }
-
-    fn layout(&self) -> Option<CacheLayout> {
-        let model = self.stage.geometry.as_ref().filter(|_| self.stage.has_cache())?;
-        let mut options = CacheOptions::new(self.limits.dtype);
-        options.element_size = self.settings.kv_element_size;
-        options.tensor_ranks = self.settings.tensor_parallel_size;
-        options.layers =
-            Some(model.layers_of_rank(self.index, self.settings.pipeline_parallel_size));
-        options.frees_windows = self.settings.disable_hybrid_kv_cache_manager != Some(true);
-        let default_block = if self.on_cpu { CPU_BLOCK_SIZE } else { options.block_size };
-        options.block_size = self.settings.block_size.unwrap_or(default_block);
-        Some(CacheLayout::new(model, &options))
-    }
-
-    fn request(&self, layout: Option<&CacheLayout>) -> Option<Bytes> {
-        let length = self.limits.max_model_len;
-        let Some(layout) = layout else {
-            // A window or a state makes the cost of a request no multiple of its length.
-            let (measured_length, bytes) = self.stage.measured.request?;
-            return length.is_none_or(|length| length == measured_length).then_some(bytes);
-        };
-        let overlapped = self.settings.async_scheduling != Some(false) && !self.on_cpu;
-        let batches = if self.engine.windows_cover_all_batches() {
-            self.settings.pipeline_parallel_size + u64::from(overlapped)
-        } else {
-            1
-        };
-        Some(layout.request_bytes(length?, batches * self.limits.max_num_batched_tokens))
     }
 }

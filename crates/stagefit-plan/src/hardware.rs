@@ -1,0 +1,181 @@
+//! From a hardware profile to the pools of memory that stages draw on.
+
+use std::str::FromStr;
+
+use stagefit_hardware::{Accelerator, Gpu, Profile, Target, system_reserve, visible_gpus};
+use stagefit_model::Dtype;
+use stagefit_sizing::{Machine, Pool};
+use stagefit_units::{Bytes, CpuSet};
+
+use crate::Error;
+
+/// Cards known by their memory alone. As text: one entry for each, its total or free/total.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Cards(Vec<Gpu>);
+
+impl FromStr for Cards {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let card = |(entry, index): (&str, u32)| {
+            let (free, total) = entry.split_once('/').unwrap_or((entry, entry));
+            match (free.parse(), total.parse()) {
+                (Ok(free), Ok(total)) if free <= total && total > Bytes::ZERO => {
+                    Ok(Gpu::with_memory(index, free, total))
+                }
+                _ => Err(Error::Card(entry.to_owned())),
+            }
+        };
+        text.split(',').zip(0..).map(card).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+/// The machine that a question is about.
+#[derive(Clone, Debug)]
+pub struct Hardware {
+    pub(crate) name: String,
+    pub(crate) machine: Machine,
+    pub(crate) gpus: Vec<Gpu>,
+    pub(crate) notes: Vec<String>,
+}
+
+impl Hardware {
+    /// This machine as it is now, or the profile that `VLLM_OMNI_HW_PROFILE` puts in its place.
+    pub fn this_machine() -> Result<Self, Error> {
+        let profile = stagefit_hardware::probe()?;
+        let mut hardware = Self::from_profile("this machine", &profile)?;
+        if let (Machine::Cpu { cores, .. }, "probe") =
+            (&mut hardware.machine, profile.source.as_str())
+        {
+            // Only the live topology tells which CPUs are threads of one core.
+            let chosen = stagefit_hardware::choose_cores(&cpus(&profile).collect(), cores.len());
+            *cores = cpus(&profile).filter(|&cpu| chosen.contains(cpu)).collect();
+        }
+        Ok(hardware)
+    }
+
+    /// A target of the catalogue, or the profile at a path.
+    pub fn target(name_or_path: &str) -> Result<Self, Error> {
+        let target = Target::find(name_or_path)?;
+        Self::from_profile(&target.name, &target.profile)
+    }
+
+    /// `cards` as a process sees them under a value of `CUDA_VISIBLE_DEVICES`.
+    pub fn from_cards(cards: &Cards, visible: Option<&str>) -> Self {
+        let gpus = visible_gpus(&cards.0, visible);
+        let note = |list| {
+            format!(
+                "CUDA_VISIBLE_DEVICES={list} shows {} of the {} cards given.",
+                gpus.len(),
+                cards.0.len()
+            )
+        };
+        Self {
+            name: if cards.0.len() == 1 { "the card given" } else { "the cards given" }.to_owned(),
+            machine: Machine::cards(gpus.iter().filter_map(card).collect()),
+            notes: visible.map(note).into_iter().collect(),
+            gpus,
+        }
+    }
+
+    /// The machine of `profile`, which reports call `name`.
+    pub fn from_profile(name: &str, profile: &Profile) -> Result<Self, Error> {
+        let unknown = |what: &str| Error::UnknownMemory { what: what.to_owned() };
+        let shared = |title: &str| host(title, profile).ok_or_else(|| unknown(name));
+        let mut notes = profile.notes.clone();
+        notes.extend(container_note(profile));
+        let machine = match &profile.accelerator {
+            Accelerator::CudaDiscrete => {
+                let cards =
+                    profile.gpus.iter().map(|gpu| card(gpu).ok_or_else(|| unknown(&gpu.name)));
+                Machine::Discrete {
+                    cards: cards.collect::<Result<_, _>>()?,
+                    host: host("host memory", profile),
+                }
+            }
+            Accelerator::CudaUnified => {
+                let mut pool = shared("unified memory")?;
+                pool.product = Some(profile.gpu_name.clone()).filter(|name| !name.is_empty());
+                Machine::Unified(pool)
+            }
+            other => {
+                if let Accelerator::Npu(vendor) = other {
+                    notes.push(format!("The {vendor} NPU is left out: the plan is for the CPU."));
+                }
+                let cores =
+                    cpus(profile).take(profile.usable_cores().unwrap_or(usize::MAX)).collect();
+                Machine::Cpu {
+                    memory: shared("host memory")?,
+                    cores,
+                    dtype: fastest_dtype(profile),
+                }
+            }
+        };
+        Ok(Self { name: name.to_owned(), machine, gpus: profile.gpus.clone(), notes })
+    }
+
+    /// The visible GPUs, in the order of their logical numbers.
+    pub fn gpus(&self) -> &[Gpu] {
+        &self.gpus
+    }
+
+    pub(crate) fn is_cpu(&self) -> bool {
+        matches!(self.machine, Machine::Cpu { .. })
+    }
+
+    /// The name under `platforms` of a deploy file whose overrides apply.
+    pub(crate) fn platform(&self) -> &'static str {
+        if self.is_cpu() { "cpu" } else { "cuda" }
+    }
+}
+
+fn card(gpu: &Gpu) -> Option<Pool> {
+    let slice = gpu
+        .uuid
+        .as_deref()
+        .filter(|_| gpu.mig)
+        .map(|uuid| uuid.chars().take(12).collect::<String>());
+    let name =
+        format!("card {}{}", gpu.index, slice.map(|it| format!(" ({it})")).unwrap_or_default());
+    let mut pool = Pool::new(name, gpu.total_bytes.filter(|&total| total > Bytes::ZERO)?);
+    pool.free = gpu.free_bytes.unwrap_or(pool.total);
+    pool.product = Some(gpu.name.clone()).filter(|name| !name.is_empty());
+    Some(pool)
+}
+
+/// What is free is `MemAvailable`, which counts the page cache as free.
+fn host(name: &str, profile: &Profile) -> Option<Pool> {
+    let mut pool = Pool::new(name, profile.usable_ram().filter(|&ram| ram > Bytes::ZERO)?);
+    pool.free = profile.ram_available_bytes.unwrap_or(pool.total).min(pool.total);
+    pool.reserve = system_reserve(pool.total);
+    Some(pool)
+}
+
+fn container_note(profile: &Profile) -> Option<String> {
+    let (ram, limit) = profile.ram_total_bytes.zip(profile.container.memory_bytes)?;
+    (limit < ram).then(|| {
+        format!(
+            "The host has {ram} of RAM, but its container allows {limit}: the plan is for {limit}."
+        )
+    })
+}
+
+/// The CPUs, fastest first.
+fn cpus(profile: &Profile) -> impl Iterator<Item = usize> {
+    let all: CpuSet = (0..profile.n_logical.unwrap_or(0).min(8192)).collect();
+    let clusters = profile.clusters.iter().map(|cluster| cluster.cpus.clone());
+    let sets: Vec<CpuSet> =
+        if profile.clusters.is_empty() { vec![all] } else { clusters.collect() };
+    sets.into_iter().flat_map(|set| set.iter().collect::<Vec<_>>())
+}
+
+/// Without native instructions, 16-bit products run some hundred times slower than float32.
+fn fastest_dtype(profile: &Profile) -> Dtype {
+    if profile.supports_bf16 {
+        Dtype::Bfloat16
+    } else if profile.has_flag("fp16_arith") {
+        Dtype::Float16
+    } else {
+        Dtype::Float32
+    }
+}

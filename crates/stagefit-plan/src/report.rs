@@ -1,0 +1,107 @@
+//! The results of `fit` and `size`.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use stagefit_deploy::Deploy;
+use stagefit_hardware::Gpu;
+use stagefit_sizing::{Change, Engine, Fit};
+use stagefit_units::{Bytes, StageId};
+
+use crate::{Error, Strategy, settings};
+
+pub(crate) const SCHEMA: u32 = 1;
+
+/// Whether a pipeline fits, with what the question was.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FitReport {
+    /// The version of this layout: 1.
+    pub schema: u32,
+    /// The answer and its evidence.
+    #[serde(flatten)]
+    pub fit: Fit,
+    /// The deploy file; none for plain vLLM.
+    pub config: Option<PathBuf>,
+    /// The model, as it was named.
+    pub model: Option<String>,
+    /// The pipeline, if it was recognised or named.
+    pub pipeline: Option<String>,
+    /// The machine.
+    pub hardware: String,
+    /// The server whose accounting was followed.
+    pub engine: Engine,
+    /// What was assumed or left out, and what looks wrong in the file.
+    pub notes: Vec<String>,
+}
+
+/// New settings for a pipeline, and how it fits with them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SizeReport {
+    /// How it fits with the new settings; with the old ones if there is a `refusal`.
+    #[serde(flatten)]
+    pub report: FitReport,
+    /// How the settings were chosen.
+    pub strategy: Strategy,
+    /// Why there are no new settings.
+    pub refusal: Option<String>,
+    /// What the fullest device lacks, if that is why.
+    pub shortfall_bytes: Option<Bytes>,
+    /// The changes to the stages.
+    pub changes: Vec<Change>,
+    /// What was given up to make it fit, and other remarks on the plan.
+    pub remarks: Vec<String>,
+    /// The visible GPUs.
+    pub gpus: Vec<Gpu>,
+    /// The main settings as they were.
+    pub before: Summary,
+    /// The main settings as they will be.
+    pub after: Summary,
+    /// The file that was written.
+    pub written: Option<PathBuf>,
+    /// Where its old text was kept.
+    pub backup: Option<PathBuf>,
+    /// What would be written, as a unified diff, if nothing was.
+    pub diff: Option<String>,
+}
+
+/// The main settings of a deploy file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// Whether its stages stream.
+    pub async_chunk: bool,
+    /// Its stages.
+    pub stages: Vec<StageRow>,
+}
+
+/// The main settings of a stage. `None` leaves one to the engine.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the fields are the file's keys of that name")]
+pub struct StageRow {
+    pub stage_id: StageId,
+    pub model_stage: Option<String>,
+    pub devices: String,
+    pub gpu_memory_utilization: f64,
+    pub enforce_eager: bool,
+    pub async_scheduling: Option<bool>,
+    pub max_num_seqs: Option<u64>,
+}
+
+impl Summary {
+    pub(crate) fn of(deploy: &Deploy, stages: &[stagefit_sizing::Stage]) -> Result<Self, Error> {
+        let row = |(written, known): (&stagefit_deploy::Stage, &stagefit_sizing::Stage)| StageRow {
+            stage_id: written.id,
+            model_stage: known.name.clone(),
+            devices: settings::written_devices(written),
+            gpu_memory_utilization: written.gpu_memory_utilization.value,
+            enforce_eager: written.enforce_eager.value,
+            async_scheduling: known.settings.async_scheduling,
+            max_num_seqs: known.settings.max_num_seqs,
+        };
+        let stages = deploy.stages()?.iter().zip(stages).map(row).collect();
+        Ok(Self { async_chunk: deploy.async_chunk().value, stages })
+    }
+}

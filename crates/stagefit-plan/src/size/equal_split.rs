@@ -1,0 +1,62 @@
+//! The formula of `configure_stage_memory.py`.
+
+use stagefit_deploy::Schema;
+use stagefit_model::Tensor;
+use stagefit_sizing::{Kind, Pipeline, StageWeights, equal_share};
+use stagefit_units::Bytes;
+
+use super::{Proposal, SizeOptions, Strategy};
+use crate::models::Models;
+use crate::{Error, Problem, settings};
+
+impl Problem {
+    pub(super) fn split_equally(&self, options: &SizeOptions) -> Result<Proposal, Error> {
+        if self.hardware.gpus.is_empty() {
+            return Err(Error::NoCard { hardware: self.hardware.name.clone() });
+        }
+        let (mut planned, mut remarks) = (self.pipeline.clone(), Vec::new());
+        let (model, headroom) = (self.model_size()?, options.goal.headroom.as_gib());
+        // Stages are neighbours only if their `devices` are the same text, and the first card counts.
+        let devices: Vec<String> =
+            self.deploy.stages()?.iter().map(settings::written_devices).collect();
+        for (stage, own) in planned.stages.iter_mut().zip(&devices) {
+            let first = own.split(',').next().and_then(|first| first.parse().ok());
+            let neighbours = devices.iter().filter(|other| *other == own).count();
+            match first.and_then(|first| self.hardware.machine.device(first)) {
+                Some(card) => {
+                    stage.settings.gpu_memory_utilization =
+                        Some(equal_share(card, neighbours, headroom, model));
+                }
+                None => remarks
+                    .push(format!("The fraction of {stage} stays, since there is no card {own}.")),
+            }
+        }
+        if options.goal.low_latency {
+            self.favour_latency(&mut planned);
+        }
+        self.propose(&planned, options.streaming, Strategy::EqualSplit, remarks)
+    }
+
+    /// In a legacy file the script takes every stage that is not `generation` for autoregressive.
+    fn favour_latency(&self, planned: &mut Pipeline) {
+        if self.deploy.schema() == Schema::StageArgs {
+            for stage in planned.stages.iter_mut().filter(|it| it.kind != Some(Kind::Generation)) {
+                stage.kind = Some(Kind::Autoregressive);
+            }
+        }
+        planned.favour_latency();
+    }
+
+    /// Two bytes for each parameter of the model's main checkpoint, unless all weights are given.
+    fn model_size(&self) -> Result<Option<Bytes>, Error> {
+        let given = self.pipeline.stages.iter().map(|stage| match stage.weights {
+            Some(StageWeights::Given(size)) => Some(size),
+            _ => None,
+        });
+        let (None, Some(model)) = (given.clone().sum::<Option<Bytes>>(), &self.inputs.model) else {
+            return Ok(given.sum());
+        };
+        let size = |tensors: &[Tensor]| tensors.iter().map(|it| Bytes(2) * it.elements()).sum();
+        Ok(Models::new(&self.inputs).tensors(model, "")?.map(size))
+    }
+}
