@@ -83,8 +83,7 @@ fn apply_override(stage: &mut Node, key: &str, node: &Node) {
 /// Puts `node` in place of every spelling of `key` that the override replaces, or else under `home`.
 fn replace(stage: &mut Node, key: &str, node: Node, home: &[&str]) {
     let mut present = spelling::containers(Schema::Stages, key).to_vec();
-    // A field's namesake among the extras is another value, which still wins.
-    present.retain(|&container| !(container == [ENGINE_EXTRAS] && keys::is_field(key)));
+    present.retain(|container| !spelling::is_namesake(container, key));
     present.retain(|container| stage.at(container).is_some_and(|inner| inner.get(key).is_some()));
     for container in present.iter().skip(1) {
         if let Ok(inner) = stage.reach(&key_path::owned(container)) {

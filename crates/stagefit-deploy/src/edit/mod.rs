@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::deploy::is_same_file;
 use crate::yaml::Writer;
-use crate::{Deploy, Error, Node, Schema, Warning, file, key_path, stage};
+use crate::{Deploy, Error, Node, Schema, Warning, file, key_path};
 
 mod difference;
 mod relocate;
@@ -178,13 +178,11 @@ impl Edit {
 
 /// The settings of the wrong type or range, without their lines, which an edit may move.
 fn faults(deploy: &Deploy) -> Vec<String> {
-    let entries = deploy.document().items(deploy.schema().list_key()).iter();
-    let errors = entries.filter_map(|entry| stage::from_entry(entry, deploy).err());
     let describe = |mut error| {
         if let Error::WrongType { at, .. } = &mut error {
             *at = None;
         }
         error.to_string()
     };
-    errors.map(describe).collect()
+    deploy.stages_and_faults().1.into_iter().map(describe).collect()
 }

@@ -96,16 +96,14 @@ fn stage_path(deploy: &Deploy, platform: Option<&str>, id: &str, steps: &[&str])
         return whole(&list, &in_stage);
     };
     let section = ["platforms", name, "stages", id];
-    let outranks_platform = in_stage[0] == ENGINE_EXTRAS && keys::is_field(spelt.key);
+    let outranks_platform = spelling::is_namesake(&in_stage, spelt.key);
     match platform_spelling(at(&section), &spelt) {
         Some(path) if platform.is_some() || !outranks_platform => whole(&section, &path),
         None if platform.is_some() => {
-            let nested = &steps[..steps.len() - spelt.below.len()];
-            let nested = nested
-                .strip_prefix(&[ENGINE_ARGS])
-                .or(nested.strip_prefix(&[RUNTIME]))
-                .unwrap_or(nested);
-            whole(&section, &[&platform::home(at(&section), nested[0])[..], &nested[1..]].concat())
+            let group =
+                spelt.container.iter().filter(|&&name| name != ENGINE_ARGS && name != RUNTIME);
+            let keys: Vec<&str> = group.copied().chain([spelt.key]).collect();
+            whole(&section, &[&platform::home(at(&section), keys[0]), &keys[1..]].concat())
         }
         _ => whole(&list, &in_stage),
     }
@@ -137,7 +135,8 @@ fn stage_spelling<'a>(stage: &Node, schema: Schema, spelt: &Spelt<'a>) -> Vec<&'
     // A new key joins its kin: in a mapping that the stage already has, or else where it is shortest.
     let has_kin = |path: &&Vec<&str>| {
         let container = &path[..path.len() - 1];
-        let is_group = !matches!(container, [] | [ENGINE_EXTRAS]);
+        let is_group =
+            !matches!(container, [] | [ENGINE_EXTRAS]) && !spelling::is_namesake(path, spelt.key);
         is_group
             && path.ends_with(&[spelt.key])
             && stage.at(container).is_some_and(|n| !n.is_null())

@@ -1,6 +1,8 @@
 //! Typed readings of a stage's values. The engine validates them with pydantic, which also takes a
 //! number or a boolean written as text, as every `${oc.env:...}` is.
 
+use stagefit_units::Bytes;
+
 use super::Device;
 use crate::yaml::scalar::python_text;
 use crate::{Node, Value, limits};
@@ -33,9 +35,13 @@ pub(super) fn number(node: &Node) -> Option<f64> {
     node.as_f64().or_else(|| node.as_str()?.trim().replace('_', "").parse().ok())
 }
 
-pub(super) fn whole(node: &Node) -> Reading<u64> {
+fn whole(node: &Node) -> Reading<u64> {
     let from_float = || number(node).filter(|n| *n >= 0.0 && n.fract() == 0.0).map(|n| n as u64);
     node.as_u64().or_else(from_float).ok_or("a whole number")
+}
+
+pub(super) fn bytes(node: &Node) -> Reading<Bytes> {
+    whole(node).map(Bytes).map_err(|_| "a whole number of bytes, without a unit")
 }
 
 pub(super) fn count(node: &Node) -> Reading<u64> {

@@ -1,5 +1,6 @@
 //! The places where a stage's key may be written, and which of them the engine reads:
-//! `_parse_stage_deploy` and `_build_engine_args` in its `stage_config.py`.
+//! `_parse_stage_deploy` and `_build_engine_args` in its `stage_config.py`, and
+//! `_build_runtime_config` and `_build_parallel_config` in its `omni_config.py`.
 
 use std::borrow::Cow;
 
@@ -19,7 +20,7 @@ pub(crate) fn containers(schema: Schema, key: &str) -> &'static [&'static [&'sta
     let placement = keys::RUNTIME_KEYS.contains(&key);
     match schema {
         _ if keys::STAGE_ONLY.contains(&key) => &[&[]],
-        Schema::Stages if placement => &[&[RUNTIME], &[]],
+        Schema::Stages if placement => &[&[ENGINE_ARGS], &[ENGINE_EXTRAS], &[RUNTIME], &[]],
         Schema::Stages if keys::is_field(key) => &[&[ENGINE_EXTRAS], &[ENGINE_ARGS], &[]],
         Schema::Stages => &[&[ENGINE_ARGS], &[], &[ENGINE_EXTRAS]],
         Schema::StageArgs if placement || keys::LEGACY_RUNTIME_KEYS.contains(&key) => &[&[RUNTIME]],
@@ -50,7 +51,8 @@ pub(crate) fn present<'n, 'k>(
 ) -> Vec<(Vec<&'k str>, &'n Node)> {
     let found = spellings(schema, key).into_iter().filter_map(|path| {
         let node = stage.at(&path)?;
-        let passed_over = node.is_null() && keys::PARALLEL.contains(&key);
+        let is_optional = keys::RUNTIME_KEYS.contains(&key) && is_namesake(&path, key);
+        let passed_over = node.is_null() && (is_optional || keys::PARALLEL.contains(&key));
         (!passed_over).then_some((path, node))
     });
     found.collect()
@@ -58,7 +60,17 @@ pub(crate) fn present<'n, 'k>(
 
 /// Whether a mapping at `path` is merged with the mappings of the spellings that it outranks.
 pub(crate) fn merges(path: &[&str], key: &str) -> bool {
-    path[0] != RUNTIME && !(path[0] == ENGINE_EXTRAS && keys::is_field(key))
+    path[0] != RUNTIME && !is_namesake(path, key)
+}
+
+/// Whether `key` under `path` becomes an extra with the name of a field. Such an extra outranks the
+/// field, and so a platform's override too.
+pub(crate) fn is_namesake(path: &[&str], key: &str) -> bool {
+    match path.first() {
+        Some(&ENGINE_EXTRAS) => keys::is_field(key),
+        Some(&ENGINE_ARGS) => keys::RUNTIME_KEYS.contains(&key),
+        _ => false,
+    }
 }
 
 /// The value that the engine takes for `key` from the stage's own entry.

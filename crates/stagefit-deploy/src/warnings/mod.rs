@@ -52,6 +52,8 @@ pub enum Concern {
          refuses that for a language-model stage"
     )]
     SpareDevices { stage_id: StageId, listed: usize, used: u32 },
+    #[error("stage {stage_id} cannot be placed: {problem}")]
+    Unplaceable { stage_id: StageId, problem: String },
     #[error("vLLM-Omni {version} rejects `stage_args`; use `stages`, or an older engine")]
     LegacySchema { version: EngineVersion },
     #[error("there are no overrides for platform {platform}; did you mean {suggestion}?")]

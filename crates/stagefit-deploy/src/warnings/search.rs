@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use stagefit_units::near_names;
 
 use super::{Concern, Warning};
-use crate::stage::spelling::{self, CONTAINERS, ENGINE_ARGS, ENGINE_EXTRAS, RUNTIME};
+use crate::stage::spelling::{self, CONTAINERS};
 use crate::stage::{keys, read};
-use crate::{Deploy, Node, Origin, Schema, key_path, platform};
+use crate::{Deploy, Error, Node, Origin, Schema, key_path, platform};
 
 pub(crate) fn find(deploy: &Deploy) -> Vec<Warning> {
     let mut search = Search { deploy, found: Vec::new() };
@@ -18,7 +18,7 @@ pub(crate) fn find(deploy: &Deploy) -> Vec<Warning> {
     search.platforms();
     search.chosen_platform();
     search.added_stages();
-    search.spare_devices();
+    search.devices();
     let mut found = search.found;
     found.sort_by_key(|warning| (warning.origin.file.clone(), warning.origin.line));
     found.dedup();
@@ -171,13 +171,15 @@ impl Search<'_> {
         }
     }
 
-    fn spare_devices(&mut self) {
-        let stages = self.deploy.stages().ok().filter(|_| self.deploy.schema() == Schema::Stages);
-        for stage in stages.iter().flatten().filter(|stage| stage.num_replicas.value == 1) {
-            let used = stage.parallel.world_size;
-            if let Some(devices) = stage.devices.as_ref().filter(|d| d.value.len() > used as usize)
-            {
-                let (stage_id, listed) = (stage.id, devices.value.len());
+    fn devices(&mut self) {
+        let is_strict = self.deploy.schema() == Schema::Stages;
+        for stage in self.deploy.stages().iter().flatten() {
+            let Some(devices) = &stage.devices else { continue };
+            let (stage_id, listed, used) =
+                (stage.id, devices.value.len(), stage.parallel.world_size);
+            if let Err(Error::Placement { at, problem, .. }) = stage.ranks(None) {
+                self.warn(at.as_ref(), Concern::Unplaceable { stage_id, problem });
+            } else if is_strict && stage.num_replicas.value == 1 && listed > used as usize {
                 self.warn(
                     devices.origin.as_ref(),
                     Concern::SpareDevices { stage_id, listed, used },
@@ -212,7 +214,7 @@ impl Search<'_> {
 /// The keys of a stage and of its containers, by their paths in it.
 fn written_keys(stage: &Node) -> Vec<(Vec<&str>, &Node)> {
     let own = stage.entries().filter(|(key, _)| !CONTAINERS.contains(&key.as_str()));
-    let nested = [ENGINE_ARGS, ENGINE_EXTRAS, RUNTIME].into_iter().flat_map(|container| {
+    let nested = CONTAINERS.into_iter().flat_map(|container| {
         let entries = stage.get(container).into_iter().flat_map(Node::entries);
         entries.map(move |(key, node)| (vec![container, key.as_str()], node))
     });
