@@ -1,5 +1,87 @@
-use super::{Bench, Goal};
+//! Flattening deploy files, against loading them with OmegaConf. Both are timed in process.
 
-pub(super) fn goals(_bench: &Bench) -> anyhow::Result<Vec<Goal>> {
-    anyhow::bail!("the deploy benchmarks are not built yet")
+use std::hint::black_box;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use duct::cmd;
+use stagefit_deploy::{Deploy, Options};
+
+use super::{Bench, Goal, measure};
+use crate::workspace;
+
+const ROUNDS: usize = 9;
+/// Flattenings in one timing, which would otherwise be too short to trust.
+const REPEATS: usize = 20;
+const FIXTURES: [&str; 4] = ["speech.yaml", "edge.yaml", "replicas.yaml", "legacy.yaml"];
+/// Few enough that OmegaConf's own limit on nodes lets the file through.
+const STAGES: usize = 100;
+
+pub(super) fn goals(bench: &Bench) -> anyhow::Result<Vec<Goal>> {
+    let python = workspace::python_with(&["omegaconf"])?;
+    let fixtures = FIXTURES.map(|name| workspace::root().join("fixtures/deploy").join(name));
+    let small = [generate(bench.scratch.path(), STAGES)?];
+    let large = [generate(bench.scratch.path(), 10 * STAGES)?];
+    let (small_s, large_s) = measure::race(ROUNDS, || flatten(&small), || flatten(&large))?;
+    Ok(vec![
+        against_omegaconf("Flatten four everyday deploy files", &python, &fixtures)?,
+        against_omegaconf("Flatten an overlay on 100 stages", &python, &small)?,
+        Goal {
+            subject: "Flatten ten times as many stages",
+            target: "at most 15 times as long",
+            measured: format!("{:.1} times as long", large_s / small_s),
+            met: large_s / small_s <= 15.0,
+        },
+    ])
+}
+
+fn against_omegaconf(
+    subject: &'static str,
+    python: &Path,
+    files: &[PathBuf],
+) -> anyhow::Result<Goal> {
+    let script = workspace::root().join("xtask/src/bench/deploy_peer.py");
+    let peer = cmd(python, [&script].into_iter().chain(files));
+    let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+    for _ in 0..ROUNDS {
+        ours.push(measure::seconds(|| flatten(files))? / REPEATS as f64);
+        theirs.push(peer.read()?.parse().context("the peer did not print its seconds")?);
+    }
+    let (ours, theirs) = (measure::median(ours), measure::median(theirs));
+    let speed = theirs / ours;
+    Ok(Goal {
+        subject,
+        target: "at least 20 times as fast as OmegaConf loads them",
+        measured: format!("{speed:.0} times ({:.2} ms against {:.1} ms)", ours * 1e3, theirs * 1e3),
+        met: speed >= 20.0,
+    })
+}
+
+fn flatten(files: &[PathBuf]) -> anyhow::Result<()> {
+    for file in files.iter().cycle().take(files.len() * REPEATS) {
+        black_box(Deploy::load(file, &Options::default())?);
+    }
+    Ok(())
+}
+
+/// Writes a base with merge keys and interpolation, and an overlay on each of its stages.
+fn generate(folder: &Path, stages: usize) -> anyhow::Result<PathBuf> {
+    let in_base = |id| {
+        format!(
+            "  # Stage {id}\n  - <<: *defaults\n    stage_id: {id}\n    devices: \"{}\"\n    \
+             max_model_len: ${{context}}\n    default_sampling_params:\n      temperature: 0.9\n      \
+             stop_token_ids: [1, 2]\n",
+            id % 8
+        )
+    };
+    let in_overlay =
+        |id| format!("  - stage_id: {id}\n    default_sampling_params: {{top_k: 5}}\n");
+    let shared = "context: 4096\ndefaults: &defaults {max_num_seqs: 8, enforce_eager: on}\n";
+    let base = format!("{shared}stages:\n{}", String::from_iter((0..stages).map(in_base)));
+    let overlay = String::from_iter((0..stages).rev().map(in_overlay));
+
+    stagefit_files::write(&folder.join(format!("base-{stages}.yaml")), base)?;
+    let path = folder.join(format!("overlay-{stages}.yaml"));
+    stagefit_files::write(&path, format!("base_config: base-{stages}.yaml\nstages:\n{overlay}"))?;
+    Ok(path)
 }

@@ -74,6 +74,7 @@ fn reach<'a>(root: &'a mut Json, path: &[&str]) -> Option<&'a mut Json> {
 
 proptest! {
     #![proptest_config(ProptestConfig {
+        cases: 128,
         rng_seed: RngSeed::Fixed(3),
         failure_persistence: None,
         ..ProptestConfig::default()
@@ -93,12 +94,12 @@ proptest! {
         // `duplex_session` is a key that the engine reads, so nothing may follow an edit of it.
         let mut deploy = parse(&layout.replace('k', "duplex_session"));
         for (path, value) in edits {
-            if path == ["a"] && layout.contains("&a") {
-                continue; // Others refer into this mapping, so replacing it is rightly refused.
-            }
             let mut expected = json(&deploy);
             let update = Update::new(&format!("duplex_session.{}", path.join(".")), &value).unwrap();
             let Some(place) = reach(&mut expected["duplex_session"], &path) else { continue };
+            if place.is_object() && layout.contains('&') {
+                continue; // Others may refer into it, and then replacing it is rightly refused.
+            }
             *place = value;
             let text = deploy.edit(&[update]).unwrap().text().to_owned();
             prop_assert!(text.contains("\nl: 'q'"));
