@@ -4,6 +4,7 @@
 #             exception: some exception, which is the cause unless a line names one
 #             echo: it only follows from another process's failure
 #   warning   it counts although logged as a warning, if the start then never gets ready
+#   phase     where the engine raises it, since other ranks may have gone further by then
 #   refines   it explains an earlier line of the same cause, so its remedy is the one given
 #   unless    it does not count on a line that holds this
 #   remedies  the first whose figures are all known is given. Besides those of the line, they are
@@ -13,11 +14,13 @@
 - line: "({free}/{total} GiB) on startup is less than desired GPU memory utilization"
   unless: Capping requested memory
   cause: device_busy
+  phase: init_device
   remedies:
     - "Only {free} of the device's {total} GiB were free. End what holds the rest (nvidia-smi lists it; workers can outlive their server), or lower gpu_memory_utilization to {fitting_fraction}."
     - End the processes that hold the device's memory; nvidia-smi lists them.
 - line: "({free}/{total} GiB) on startup is less than desired CPU memory utilization"
   cause: device_busy
+  phase: init_device
   remedies:
     - "Only {free} of {total} GiB of RAM were free. Free some, or lower gpu_memory_utilization, which is a share of RAM here, to {fitting_fraction}."
     - Free some RAM.
@@ -26,19 +29,23 @@
   remedies: ["Lower VLLM_CPU_KVCACHE_SPACE or --kv-cache-memory-bytes, or free some RAM. If the request is negative, raise gpu_memory_utilization."]
 - line: "No available memory for the cache blocks"
   cause: kv_cache_too_small
+  phase: memory_profile
   remedies:
     - "Weights and activations alone exceed the budget. Raise gpu_memory_utilization above {needed_fraction}, or lower max_num_seqs and max_num_batched_tokens. `stagefit size` finds values that fit."
     - "Weights and activations leave nothing for the KV pool. Raise gpu_memory_utilization, lower max_num_seqs and max_num_batched_tokens, or use more devices. `stagefit size` finds values that fit."
 - line: "is larger than the maximum number of tokens that can be stored in KV cache ({longest})"
   cause: kv_cache_too_small
+  phase: memory_profile
   remedies: &shorter
     - "Lower max_model_len to {longest}, or raise gpu_memory_utilization."
     - Lower max_model_len, or raise gpu_memory_utilization.
 - line: "KV cache is needed, ...the estimated maximum model length is {longest}"
   cause: kv_cache_too_small
+  phase: memory_profile
   remedies: *shorter
 - line: "max seq len ({length}), ...{needed} GiB KV cache is needed, ...memory ({available} GiB"
   cause: kv_cache_too_small
+  phase: memory_profile
   remedies: *shorter
 - line: "parallel_stage_init admission failed"
   cause: bad_config
@@ -101,7 +108,7 @@
 - {line: "Stage {stage} requires ... devices, but only", cause: bad_config, remedies: &devices [
     "The settings ask for a device that is not visible. A stage's `devices` count from 0 within CUDA_VISIBLE_DEVICES: make more visible, or lower the ids or the parallel sizes."]}
 - {line: "Stage {stage} has logical IDs ...none of which map", cause: bad_config, remedies: *devices}
-- {line: "local rank ... is out of bounds", cause: bad_config, remedies: *devices}
+- {line: "local rank ... is out of bounds", cause: bad_config, phase: init_device, remedies: *devices}
 - {line: "invalid device ordinal", cause: bad_config, remedies: *devices}
 - {line: "is larger than the number of available GPUs", cause: bad_config, remedies: *devices}
 - {line: "exceeds the total number of available", cause: bad_config, remedies: *devices}

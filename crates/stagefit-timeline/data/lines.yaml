@@ -50,7 +50,7 @@
 - {line: "Stage {stage} engine launch started", marks: [stage_launch, pipeline], launcher: true}
 - {line: "Stage {stage} engine startup completed", marks: [stage_ready, pipeline], launcher: true}
 - {line: "Stage-{stage} reported ready", marks: [stage_ready, pipeline], launcher: true}
-- {line: "tage-{stage} ...initializing EngineCore", marks: [stage_ready, pipeline], launcher: true}
+- {line: "tage-{stage} ...EngineCore running", marks: [stage_ready, pipeline], launcher: true}
 - {line: "OmniEngine] Stage {stage} ...initialized", marks: [stage_ready, pipeline], launcher: true}
 - {line: "StageRuntime] Stage {stage} ...initialized", marks: [stage_ready, pipeline], launcher: true}
 - {line: "] Stage {stage} ...initialized (diffusion", marks: [diffusion], launcher: true}
@@ -157,5 +157,7 @@
 
 # llama-server
 - {line: "load_model: loading model", marks: [model_loading, server]}
+- {line: "llama_server: model loaded", marks: [model_loaded]}
+- {line: "llama_server: listening on ", marks: [ready, server], launcher: true}
 - {line: "main: model loaded", marks: [model_loaded]}
 - {line: "main: server is listening on ", marks: [ready, server], launcher: true}

@@ -3,7 +3,7 @@
 #
 #   from     the latest of these marks
 #   to       the first of these marks
-#   to_last  or the last of these
+#   to_last  failing those, the last of these
 #   sure     if false, a start that stops after `from` is not taken to be in this phase
 #
 # Marks come from lines.yaml. PHASE.start and PHASE.end are the bounds of a timed phase. `origin`,
@@ -26,12 +26,13 @@ stage:
   - {phase: process_start, from: [worker_spawn], to: [worker_up]}
   - phase: init_device
     from: [engine_up, worker_up]
-    to: [model_loading, load_model.start, load_weights.start]
+    to: [load_model.start]
+    to_last: [model_loading]
   - {phase: load_model, from: [model_loading], to_last: [model_loaded, load_weights.end]}
   - {phase: load_weights, from: [weights_reading], to: [model_loaded]}
   - phase: memory_profile
     from: [load_model.end, model_loaded, init_engine.start]
-    to: [pool_sized, pool_planned]
+    to_last: [pool_sized, pool_planned]
   - {phase: model_warmup, from: [warming_up], to: [warmed_up]}
   - {phase: model_warmup, from: [dummy_run], to: [stage_ready]}
   - {phase: torch_compile, from: [compiling], to: [compiled]}

@@ -63,7 +63,7 @@ impl Failure {
         Self { cause, message, stage_id: None, phase: None, line: None, remedy }
     }
 
-    /// Fills in the phase, and the stage if it is not known, from the innermost span that was
+    /// Fills in the phase and the stage, where they are not known, from the innermost span that was
     /// still running. Any stage comes before the launcher, which only waits.
     pub(crate) fn locate(&mut self, spans: &[Span]) {
         let running = spans.iter().filter(|span| span.unfinished);
@@ -72,7 +72,7 @@ impl Failure {
             .max_by_key(|span| (span.stage_id.is_some(), span.depth));
         if let Some(span) = innermost {
             self.stage_id = span.stage_id;
-            self.phase = Some(span.name.clone());
+            self.phase.get_or_insert_with(|| span.name.clone());
         }
     }
 }

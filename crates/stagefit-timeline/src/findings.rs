@@ -69,12 +69,12 @@ impl Finding {
 
 pub(crate) fn all(start: &Analysis) -> Vec<Finding> {
     let extents = stage_extents(start);
-    let mut findings = vec![process_start(start), compile_and_capture(start), download(start)];
-    findings.extend(serial_stages(start, &extents));
+    let mut findings = Vec::from_iter(serial_stages(start, &extents));
     for stage in &start.stages {
         let found = compile_cache(start, stage).into_iter().chain(slow_weights(start, stage));
         findings.extend(found.map(|finding| Finding { stage_id: Some(stage.stage_id), ..finding }));
     }
+    findings.extend([process_start(start), compile_and_capture(start), download(start)]);
     findings.retain(|finding| finding.at_stake_s >= WORTH_S.max(start.total_s * WORTH_SHARE));
     findings.extend(timeouts(start, &extents));
     findings.sort_by(|a, b| b.at_stake_s.total_cmp(&a.at_stake_s));

@@ -1,6 +1,8 @@
 //! Views for `stagefit timeline`.
 
-use stagefit_timeline::{Activity, Analysis, Failure, Finding, Outcome, Source, Step};
+use std::collections::BTreeMap;
+
+use stagefit_timeline::{Activity, Analysis, Cause, Failure, Finding, Outcome, Source, Step};
 use stagefit_units::StageId;
 
 use crate::{Line, Page, Tone, format};
@@ -26,7 +28,10 @@ pub fn analysis(start: &Analysis, width: usize) -> Page {
         page.heading("Summed time").append(tables::phases(start));
     }
     page.append(tables::memory(&start.stages));
-    page.titled_list("What to change", start.findings.iter().map(finding));
+    // Speed is beside the point of any failure but a timeout.
+    if start.failure.as_ref().is_none_or(|failed| failed.cause == Cause::Timeout) {
+        page.titled_list("What to change", start.findings.iter().map(finding));
+    }
     page
 }
 
@@ -82,13 +87,15 @@ fn answer(start: &Analysis) -> Line {
 
 fn largest_cost(start: &Analysis) -> Option<String> {
     let is_named = |step: &&Step| step.activity != Activity::Unattributed;
-    let mut sums = std::collections::BTreeMap::<&str, f64>::new();
+    let mut sums = BTreeMap::<&str, f64>::new();
     for step in start.critical_path.iter().filter(is_named) {
         *sums.entry(&step.name).or_default() += step.dur_s;
     }
     let (name, seconds) = sums.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
     let share = format::percent(seconds / start.total_s);
-    Some(format!(" The largest cost is {name}: {}, or {share}.", format::seconds(seconds)))
+    let unattributed_s = start.critical_s(|step| !is_named(&step));
+    let named = if unattributed_s > seconds { " named" } else { "" };
+    Some(format!(" The largest{named} cost is {name}: {}, or {share}.", format::seconds(seconds)))
 }
 
 fn stage_label(stage_id: Option<StageId>) -> String {

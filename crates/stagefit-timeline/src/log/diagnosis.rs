@@ -61,6 +61,7 @@ pub(super) fn failure(start: &Start, lanes: &Lanes, stages: &[Stage], fault: &Fa
     let advised = start.faults.iter().find(refines).unwrap_or(fault);
     Failure {
         stage_id,
+        phase: fault.hit.rule.phase.clone(),
         line: Some(fault.hit.line),
         ..Failure::new(cause, fault.message.clone(), remedy(advised, stage))
     }

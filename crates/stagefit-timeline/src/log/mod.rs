@@ -22,6 +22,7 @@ mod clock;
 mod diagnosis;
 mod figures;
 mod header;
+mod keywords;
 mod lanes;
 mod lines;
 mod moments;
@@ -98,7 +99,7 @@ fn record(start: &Start, launch: &Launch, from_launch: bool) -> Recording {
     };
     let mut spans = spans::timed(start, &lanes, leeway_s);
     let (first_s, now_s) = start.clock.bounds_s.unwrap_or_default();
-    let origin_s = if from_launch { 0.0 } else { first_s };
+    let origin_s = if from_launch && start.first_line == 0 { 0.0 } else { first_s };
     let mut moments = Moments::new(start, &lanes, &spans, launch);
     moments.launcher.add("origin", origin_s);
 

@@ -1,6 +1,6 @@
 //! The processes that print to a log, known by their prefixes.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use memchr::memmem;
 
@@ -36,7 +36,7 @@ pub(super) struct Process {
 pub(super) struct Processes {
     /// In order of their first lines.
     pub(super) all: Vec<Process>,
-    by_key: HashMap<(Option<u32>, Option<u32>), usize>,
+    by_key: BTreeMap<(Option<u32>, Option<u32>), usize>,
     server_active_s: Option<f64>,
 }
 

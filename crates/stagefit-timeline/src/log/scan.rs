@@ -64,6 +64,7 @@ pub(super) struct Start {
     pub(super) faults: Vec<Fault>,
     pub(super) processes: Processes,
     pub(super) clock: Clock,
+    /// The line that opened it; 0 for a log's first start.
     pub(super) first_line: u64,
     pub(super) not_utf8: bool,
     pub(super) overflowed: bool,
@@ -81,7 +82,7 @@ pub(super) fn scan(
     let mut scanner = Scanner { line_times, ..Scanner::default() };
     let (mut chosen, mut count) = (None, 1);
     lines::for_each(log, |line| {
-        if scanner.start.is_over_at(line.text) {
+        if scanner.opens_another(line.text) {
             let over = std::mem::take(&mut scanner.start);
             chosen = chosen.take().or((wanted == Some(count)).then_some(over));
             scanner.start.first_line = line.number;
@@ -103,6 +104,21 @@ struct Scanner<'a> {
 }
 
 impl Scanner<'_> {
+    /// Finds the line's keywords, and says whether it opens another start. Once a start is ready,
+    /// nothing else is looked for.
+    fn opens_another(&mut self, line: &[u8]) -> bool {
+        if self.start.ready {
+            TABLES.openers.find(line, &mut self.candidates);
+            if self.candidates.is_empty() {
+                return false;
+            }
+        }
+        TABLES.keywords.find(line, &mut self.candidates);
+        let mut rules = self.candidates.iter().filter_map(|&index| TABLES.lines.get(index));
+        rules.any(|rule| rule.opens && self.start.is_over_at(rule))
+            && Header::of(line).prefix().stage.is_none()
+    }
+
     fn read(&mut self, line: &Line) {
         let header = Header::of(line.text);
         let at_s = match self.indexed_time(line) {
@@ -112,13 +128,8 @@ impl Scanner<'_> {
         let process = self.start.processes.identify(header.prefix(), at_s);
         self.start.not_utf8 |= str::from_utf8(line.text).is_err();
 
-        self.candidates.clear();
-        let found = TABLES.keywords.find_overlapping_iter(line.text);
-        self.candidates.extend(found.map(|keyword| keyword.pattern().as_usize()));
         let known = self.start.events.len();
         if !self.candidates.is_empty() {
-            self.candidates.sort_unstable();
-            self.candidates.dedup();
             let text = COLOUR.replace_all(line.text, &b""[..]);
             let seen = Seen { text, header, process, line: line.number, at_s };
             self.start.apply(&self.candidates, &seen);
@@ -179,11 +190,8 @@ impl Seen<'_> {
 }
 
 impl Start {
-    /// Whether `line` opens another start.
-    fn is_over_at(&self, line: &[u8]) -> bool {
-        let Some(found) = TABLES.openers.find(line) else { return false };
-        let keyword = &line[found.range()];
-        let repeats = || self.events.iter().any(|event| event.rule.line.keyword() == keyword);
+    fn is_over_at(&self, opener: &LineRule) -> bool {
+        let repeats = || self.events.iter().any(|event| std::ptr::eq(event.rule, opener));
         let progressed = || !self.faults.is_empty() || self.events.iter().any(|e| !e.rule.launcher);
         self.ready || (repeats() && progressed())
     }

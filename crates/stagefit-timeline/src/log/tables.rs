@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::keywords::Keywords;
 use super::template::Template;
 use crate::Cause;
 
@@ -54,6 +54,7 @@ pub(super) struct FaultRule {
     pub(super) warning: bool,
     #[serde(default)]
     pub(super) refines: bool,
+    pub(super) phase: Option<String>,
     pub(super) unless: Option<String>,
 }
 
@@ -81,9 +82,9 @@ pub(super) struct Tables {
     pub(super) faults: Vec<FaultRule>,
     pub(super) stretches: Stretches,
     /// The keywords of `lines`, then those of `faults`.
-    pub(super) keywords: AhoCorasick,
+    pub(super) keywords: Keywords,
     /// The keywords of the lines that open a start.
-    pub(super) openers: AhoCorasick,
+    pub(super) openers: Keywords,
 }
 
 impl Tables {
@@ -105,9 +106,8 @@ fn table<T: DeserializeOwned>(yaml: &str) -> T {
     serde_yaml::from_str(yaml).expect("the table is valid")
 }
 
-fn searcher<'a>(templates: impl Iterator<Item = &'a Template>) -> AhoCorasick {
-    let keywords = templates.map(Template::keyword);
-    AhoCorasick::builder().kind(Some(AhoCorasickKind::DFA)).build(keywords).expect("they are few")
+fn searcher<'a>(templates: impl Iterator<Item = &'a Template>) -> Keywords {
+    Keywords::new(&templates.map(Template::keyword).collect::<Vec<_>>())
 }
 
 #[cfg(test)]

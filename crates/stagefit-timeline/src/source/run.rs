@@ -1,17 +1,19 @@
 //! A folder: a stagefit run, or the fork's worker files. Any file may be missing.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use stagefit_units::Bytes;
+use stagefit_units::{Basis, Bytes};
 
 use super::{MAX_DOCUMENT, Options, check_schema, fork, unreadable, unrecognised};
 use crate::analysis::Recording;
 use crate::log::{self, Launch};
 use crate::span::PROCESS_START;
-use crate::{Cause, Counter, Error, Failure, Source, Span};
+use crate::tree::Tree;
+use crate::{Cause, Counter, Error, Failure, Source, Span, catalogue};
 
 /// How far below the folder worker files and bench results are looked for.
 const MAX_FOLDER_DEPTH: usize = 4;
@@ -101,16 +103,32 @@ fn merged(mut timeline: Recording, log: Option<Recording>, launch: &Launch) -> R
         timeline.end_s = launch.wall_s.unwrap_or(timeline.end_s);
     }
     if let Some(log) = log {
+        if launch.started_at.is_some() && !launch.line_times.is_empty() {
+            let missing = timed_only_in(&log.spans, &timeline.spans);
+            timeline.spans.extend(missing);
+        }
         // The fork writes its timeline after a failed start too.
         timeline.ready &= log.failure.is_none();
         timeline.failure = log.failure.map(|mut failure| {
-            failure.locate(&crate::tree::Tree::new(log.spans).spans);
+            failure.locate(&Tree::new(log.spans).spans);
             failure
         });
         timeline.stages = log.stages;
         timeline.memory = log.memory;
     }
     timeline
+}
+
+/// The stages' work that the log times and the timeline has no phase for, such as `torch_compile`.
+fn timed_only_in(log: &[Span], timeline: &[Span]) -> Vec<Span> {
+    let known: HashSet<&str> = timeline.iter().map(|span| span.name.as_str()).collect();
+    let adds = |span: &&Span| {
+        span.basis == Basis::Measured
+            && span.stage_id.is_some()
+            && !catalogue::encloses(&span.name)
+            && !known.contains(span.name.as_str())
+    };
+    log.iter().filter(adds).cloned().collect()
 }
 
 impl Run {
