@@ -41,6 +41,20 @@ pub fn known<T>(figure: Option<T>, show: impl FnOnce(T) -> String) -> String {
     figure.map_or_else(|| UNKNOWN.to_owned(), show)
 }
 
+/// Words as one line that a shell reads back as the same words.
+pub fn command<W: AsRef<str>>(words: impl IntoIterator<Item = W>) -> String {
+    let quote = |word: W| match word.as_ref() {
+        // Lists and `KEY=VALUE` are safe, though shlex would quote them.
+        word if !word.is_empty()
+            && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:,=+@".contains(c)) =>
+        {
+            word.to_owned()
+        }
+        word => shlex::try_quote(word).unwrap_or_default().into_owned(),
+    };
+    words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
+}
+
 /// A verdict in its colour.
 pub fn verdict(verdict: Verdict) -> Span {
     let tone = match verdict {

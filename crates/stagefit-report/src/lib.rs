@@ -11,10 +11,13 @@
 //! assert_eq!(page.to_markdown(), "| stage | seconds |\n|---|---:|\n| a\\|b | 1.5 |\n");
 //! ```
 
+pub mod compare;
 pub mod deploy;
+pub mod experiment;
 pub mod fit;
 pub mod format;
 pub mod hardware;
+pub mod html;
 pub mod ops;
 mod page;
 pub mod profile;

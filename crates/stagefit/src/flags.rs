@@ -11,3 +11,10 @@ pub(crate) fn positive_seconds(text: &str) -> Result<Duration, &'static str> {
         _ => Err("give a positive number of seconds, from 0.001 up to a year"),
     }
 }
+
+pub(crate) fn positive_number(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|number: &f64| number.is_finite() && *number > 0.0)
+        .ok_or("give a positive number")
+}

@@ -6,6 +6,8 @@
 //! assert!(names.iter().any(|name| name == "fit"));
 //! ```
 
+use std::env;
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
@@ -21,14 +23,21 @@ pub use script::Script;
 
 /// Runs `stagefit` with this process's arguments.
 pub fn run() -> ExitCode {
-    stagefit_runner::supervise_if_asked()
-        .unwrap_or_else(|| exit::status(cli::Cli::parse().command.run()))
+    run_line(|| ["stagefit".into()].into_iter().chain(env::args_os().skip(1)).collect())
 }
 
-/// Runs one command under the name and flags of the Python script that it replaces.
+/// Runs one command with the flags of the Python script that it replaces.
 pub fn run_script(script: Script) -> ExitCode {
-    stagefit_runner::supervise_if_asked()
-        .unwrap_or_else(|| exit::status(script.parse(std::env::args_os()).run()))
+    run_line(|| script.command_line(env::args_os().skip(1)))
+}
+
+fn run_line(command_line: impl FnOnce() -> Vec<OsString>) -> ExitCode {
+    stagefit_runner::supervise_if_asked().unwrap_or_else(|| {
+        let words = command_line();
+        let typed: Vec<String> =
+            words.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+        exit::status(cli::Cli::parse_from(words).command.run(&typed))
+    })
 }
 
 /// The definition of the command line, for generating references and completions.

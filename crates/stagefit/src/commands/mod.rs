@@ -1,8 +1,12 @@
+pub(crate) mod compare;
+pub(crate) mod completions;
 pub(crate) mod deploy;
+pub(crate) mod experiment;
 pub(crate) mod fit;
 pub(crate) mod ops;
 pub(crate) mod probe;
 pub(crate) mod profile;
+pub(crate) mod report;
 pub(crate) mod run;
 pub(crate) mod size;
 pub(crate) mod targets;

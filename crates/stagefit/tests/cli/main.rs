@@ -5,5 +5,6 @@ mod deploy;
 mod fit;
 mod ops;
 mod profile;
+mod report;
 mod support;
 mod timeline;

@@ -1,0 +1,9 @@
+schema: 1
+name: llama-server
+command: llama-server --model {model} --host 127.0.0.1 --port {port}
+requests:
+  kind: completion
+variants:
+  - name: default
+  - name: no_warmup
+    args: [--no-warmup]

@@ -1,0 +1,121 @@
+//! The deploy file that a run is given.
+
+use std::path::{Path, PathBuf};
+
+use stagefit_deploy::{Deploy, Options};
+
+use stagefit_hardware::Target;
+use stagefit_plan::Fractions;
+
+use super::Launch;
+use crate::experiment::Job;
+use crate::workload::{Placeholder, Sizing, WorkloadFile};
+use crate::{Error, Experiment};
+
+/// A run's deploy file, and the same document flattened as JSON.
+pub(super) struct DeployFiles {
+    pub(super) yaml: PathBuf,
+    pub(super) json: PathBuf,
+}
+
+/// `base` itself, or a flat copy in the run's folder if the variant changes it.
+pub(super) fn with_variant(launch: &mut Launch, job: &Job, base: &Path) -> Result<Deploy, Error> {
+    let mut deploy = Deploy::load(base, &Options::default())?;
+    let updates = job.variant.updates()?;
+    if !updates.is_empty() {
+        deploy = add_copy(launch, &format!("{}.yaml", job.name), &deploy.flat_variant(&updates)?)?;
+    }
+    launch.deploy = Some(deploy.path().to_owned());
+    Ok(deploy)
+}
+
+pub(super) fn for_workload(
+    launch: &mut Launch,
+    experiment: &Experiment,
+    job: &Job,
+    file: &WorkloadFile,
+) -> Result<Option<DeployFiles>, Error> {
+    let given = job.variant.deploy.as_ref().or(experiment.settings.deploy.as_ref());
+    if !file.uses(Placeholder::Deploy) && !file.uses(Placeholder::DeployJson) {
+        if given.is_some() || !job.variant.updates()?.is_empty() {
+            let (workload, run) = (&job.workload.name, &job.name);
+            return Err(Error::Usage(format!(
+                "the workload {workload} has no {{deploy}} in its command, so the deploy settings of `{run}` would do nothing"
+            )));
+        }
+        return Ok(None);
+    }
+    let Some(base) = given.or(file.deploy.as_ref()) else {
+        return Ok(None);
+    };
+    let mut deploy = with_variant(launch, job, base)?;
+    if let Some(text) = job
+        .target
+        .as_ref()
+        .map(|target| for_target(launch, experiment, job, file.sizing, &deploy, target))
+        .transpose()?
+        .flatten()
+    {
+        deploy = add_copy(launch, "deploy-for-target.yaml", &text)?;
+        launch.deploy = Some(deploy.path().to_owned());
+    }
+    let json = launch.spec.folder.join("deploy.json");
+    if file.uses(Placeholder::DeployJson) {
+        launch.add_file("deploy.json", format!("{:#}\n", serde_json::json!(deploy.document())));
+    }
+    Ok(Some(DeployFiles { yaml: deploy.path().to_owned(), json }))
+}
+
+/// The text of the file with the target's memory budgets, or `None` to run it as it is written.
+fn for_target(
+    launch: &mut Launch,
+    experiment: &Experiment,
+    job: &Job,
+    sizing: Sizing,
+    deploy: &Deploy,
+    target: &Target,
+) -> Result<Option<String>, Error> {
+    let host = &experiment.host;
+    let reason = match (sizing, experiment.model(job)) {
+        (Sizing::Size, Some(model)) => {
+            let fractions = if experiment.settings.as_written {
+                Fractions::AsWritten
+            } else {
+                Fractions::Sized
+            };
+            let emulation = stagefit_plan::emulate(
+                deploy,
+                &model,
+                (&target.name, &target.profile),
+                host,
+                fractions,
+            )?;
+            let changed = emulation.scaled || emulation.fractions == Fractions::Sized;
+            (launch.has_target_budgets, launch.predicted) = (emulation.scaled, emulation.predicted);
+            launch.notes.extend(emulation.notes);
+            return Ok(changed.then_some(emulation.deploy_text));
+        }
+        (Sizing::Scale, _) if host.gpus.is_empty() => "the host has no card",
+        (Sizing::Scale, _) if target.profile.gpus.is_empty() => "the target has no card",
+        (Sizing::Scale, _) => {
+            launch.has_target_budgets = true;
+            launch.notes.push(
+                "The deploy file's fractions were scaled, so that its budgets are the target's."
+                    .to_owned(),
+            );
+            return Ok(Some(deploy.flat_variant(&stagefit_plan::scale_fractions(
+                deploy,
+                &target.profile,
+                host,
+            )?)?));
+        }
+        (Sizing::Size, None) | (Sizing::None, _) => "its stages are unknown",
+    };
+    launch.notes.push(format!("The deploy file runs as written, since {reason}."));
+    Ok(None)
+}
+
+fn add_copy(launch: &mut Launch, name: &str, text: &str) -> Result<Deploy, Error> {
+    let path = launch.add_file(name, text.to_owned());
+    Ok(Deploy::parse(text, path, &Options::default())?)
+}

@@ -1,0 +1,181 @@
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use stagefit_plan::FitReport;
+use stagefit_runner::{Levers, Status};
+use stagefit_timeline::{Failure, Finding};
+use stagefit_units::{Bytes, Verdict};
+
+use super::{MemoryVerdict, Request};
+
+/// One run, under the keys of `hw_emulation.py` and `init_profile.py` and some more. What was not
+/// measured is `None`. The run's own files are in the folder of its [`name`](Self::name).
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Row {
+    /// Its name in `hw-emulation`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub case: Option<String>,
+    /// Its name in `init-profile`, which ends in `_rN` if there are repeats.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub config: Option<String>,
+    /// The workload's name.
+    pub workload: Option<String>,
+    /// The variant's name.
+    pub variant: Option<String>,
+    /// The target's name.
+    pub target: Option<String>,
+    /// The target's or the variant's description.
+    pub note: String,
+    /// The target's class; for the fork's bench, the one that it logged.
+    pub hardware_class: Option<String>,
+    /// The command, with secrets hidden.
+    pub cmd: Vec<String>,
+    /// The deploy file that it was given.
+    pub deploy_config: Option<PathBuf>,
+
+    /// How the run ended.
+    pub status: Option<Status>,
+    /// Its exit status: 0 for a server that served until it was ended, and -1 after a timeout.
+    pub returncode: Option<i32>,
+    /// What went wrong with the run or with its result.
+    pub error: Option<String>,
+    /// The root cause of a failed start.
+    pub failure: Option<Failure>,
+    /// The whole run's time.
+    pub wall_s: Option<f64>,
+
+    /// Whether the peak fits the target.
+    pub verdict: Option<Verdict>,
+    /// The pools that the verdict covers.
+    pub memory: Option<MemoryVerdict>,
+    /// What `fit` predicts for the deploy file on the target, where its stages are known.
+    pub predicted: Option<FitReport>,
+    /// Whether speech is made faster than it plays, or text as fast as required.
+    pub keeps_up: Option<bool>,
+    /// The requirements that it missed.
+    pub unmet: Vec<String>,
+    /// Which limits held.
+    pub levers: Option<Levers>,
+    /// What to change if it does not fit or keep up.
+    pub advice: Vec<String>,
+    /// What to know when reading the figures.
+    pub notes: Vec<String>,
+
+    /// The time to ready.
+    pub init_s: Option<f64>,
+    /// From launch to the end of the first answer.
+    pub first_answer_s: Option<f64>,
+    /// The first request's time to first audio.
+    pub ttfa_ms: Option<f64>,
+    /// The first request's time to first token.
+    pub ttft_ms: Option<f64>,
+    /// The median time to first audio after the warm-up, in ms.
+    pub ttfa_p50: Option<f64>,
+    /// The median playback start, in ms.
+    pub playback_start_p50: Option<f64>,
+    /// The median stall, in ms.
+    pub stall_p50: Option<f64>,
+    /// The median real-time factor.
+    pub rtf_total_p50: Option<f64>,
+    /// The median time to first token, in ms.
+    pub ttft_p50: Option<f64>,
+    /// The median tokens a second.
+    pub tokens_per_s_p50: Option<f64>,
+    /// The values behind each median, under the median's key.
+    pub samples: BTreeMap<String, Vec<f64>>,
+
+    /// The tree's peak, with shared pages counted once.
+    pub peak_memory_bytes: Option<Bytes>,
+    /// Its summed resident sizes, which count shared pages repeatedly.
+    pub peak_rss_gib: Option<f64>,
+    /// Its GPU memory.
+    pub peak_gpu_mib: Option<u64>,
+    /// The same, under the key of `init_profile.py`.
+    pub gpu_mib: Option<u64>,
+
+    /// The length of the start's timeline.
+    pub total_s: Option<f64>,
+    /// The share of it in phases that name an activity.
+    pub attributed_fraction: Option<f64>,
+    /// Summed seconds by phase.
+    pub phases: BTreeMap<String, f64>,
+    /// The same by stage; `-` is the launcher.
+    pub phases_by_stage: BTreeMap<String, BTreeMap<String, f64>>,
+    /// The seconds of the critical path by phase, in order. These add up to the total.
+    pub critical_phases: IndexMap<String, f64>,
+    /// What would shorten the start.
+    pub findings: Vec<Finding>,
+    /// Python's import time by process, if it was asked for.
+    pub imports: Vec<ImportTimes>,
+}
+
+/// The time that one process spent importing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ImportTimes {
+    /// Its id.
+    pub pid: u32,
+    /// Its name, if sampling saw it.
+    pub process: Option<String>,
+    /// All its imports.
+    pub total_s: f64,
+    /// The costliest top-level packages, each without the packages that it imports.
+    pub packages: IndexMap<String, f64>,
+}
+
+impl Row {
+    /// The case or the config.
+    pub fn name(&self) -> &str {
+        self.case.as_deref().or(self.config.as_deref()).unwrap_or_default()
+    }
+
+    /// The name that repeats share. The Python script's rows have it only in their `_rN`.
+    pub fn group(&self) -> &str {
+        let unnumbered = || {
+            self.name()
+                .rsplit_once("_r")
+                .filter(|(_, round)| round.parse::<u32>().is_ok())
+                .map(|it| it.0)
+        };
+        self.case.as_deref().or(self.variant.as_deref()).or_else(unnumbered).unwrap_or(self.name())
+    }
+
+    /// Whether it ran to its end and gave a sound result.
+    pub fn succeeded(&self) -> bool {
+        self.status.map_or(self.returncode == Some(0), |status| status == Status::Ok)
+            && self.error.is_none()
+    }
+
+    /// Whether it succeeded, fits, and meets the requirements.
+    pub fn passed(&self) -> bool {
+        self.succeeded() && self.verdict != Some(Verdict::DoesNotFit) && self.unmet.is_empty()
+    }
+
+    /// The first request's time to its first audio or token.
+    pub fn first_output_ms(&self) -> Option<f64> {
+        self.ttfa_ms.or(self.ttft_ms)
+    }
+
+    /// Takes the first request's figures, and the medians of those after the warm-up.
+    pub(crate) fn set_request_figures(&mut self, requests: &[Request]) {
+        (self.ttfa_ms, self.ttft_ms) =
+            requests.first().map_or((None, None), |first| (first.ttfa_ms, first.ttft_ms));
+        let mut median = |key: &str, figure: fn(&Request) -> Option<f64>| {
+            let values: Vec<f64> =
+                requests.iter().filter(|request| !request.warmup).filter_map(figure).collect();
+            let median = stagefit_stream::nearest_rank(&values, 0.5)?;
+            self.samples.insert(key.to_owned(), values);
+            Some(median)
+        };
+        self.ttfa_p50 = median("ttfa_p50", |request| request.ttfa_ms);
+        self.playback_start_p50 = median("playback_start_p50", |request| request.playback_start_ms);
+        self.stall_p50 = median("stall_p50", |request| request.stall_at_ttfa_ms);
+        self.rtf_total_p50 = median("rtf_total_p50", |request| request.rtf_total);
+        self.ttft_p50 = median("ttft_p50", |request| request.ttft_ms);
+        self.tokens_per_s_p50 = median("tokens_per_s_p50", |request| request.tokens_per_s);
+    }
+}

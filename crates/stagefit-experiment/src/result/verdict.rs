@@ -1,0 +1,203 @@
+//! Measured peaks against a target's memory.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use stagefit_hardware::{Accelerator, Profile, card_reserve, system_reserve};
+use stagefit_runner::MemoryGuard;
+use stagefit_units::{Bytes, Verdict};
+
+/// A peak this close under its budget may be over it in another run.
+const MARGINAL_FRACTION: f64 = 0.95;
+
+/// The pools that a measured verdict covers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct MemoryVerdict {
+    /// One for a CPU or unified memory; on a discrete card, the host's and one for each card used.
+    pub pools: Vec<Pool>,
+    /// Whether no GPU memory was measured, so that the verdict says nothing of it.
+    pub host_memory_only: bool,
+    /// Whether that is so although the target has a GPU.
+    pub leaves_out_a_gpu: bool,
+}
+
+/// One kind of memory on a target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PoolKind {
+    /// The host's RAM.
+    Host,
+    /// RAM that the host and the GPU share.
+    Unified,
+    /// A card's own memory.
+    Gpu,
+}
+
+impl fmt::Display for PoolKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Host => "host",
+            Self::Unified => "unified",
+            Self::Gpu => "GPU",
+        })
+    }
+}
+
+/// A peak against one pool.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Pool {
+    /// Which memory.
+    pub kind: PoolKind,
+    /// What the target has.
+    pub total_bytes: Bytes,
+    /// What is left to the system.
+    pub reserve_bytes: Bytes,
+    /// The total less the reserve.
+    pub budget_bytes: Bytes,
+    /// The measured peak.
+    pub peak_bytes: Bytes,
+    /// Whether the peak is inside the budget.
+    pub verdict: Verdict,
+}
+
+impl Pool {
+    fn new(kind: PoolKind, total: Bytes, reserve: Bytes, peak: Bytes) -> Self {
+        let budget = total.saturating_sub(reserve);
+        let verdict = match peak {
+            _ if peak > budget => Verdict::DoesNotFit,
+            _ if peak > budget.scale(MARGINAL_FRACTION) => Verdict::Marginal,
+            _ => Verdict::Fits,
+        };
+        Self {
+            kind,
+            total_bytes: total,
+            reserve_bytes: reserve,
+            budget_bytes: budget,
+            peak_bytes: peak,
+            verdict,
+        }
+    }
+}
+
+impl MemoryVerdict {
+    /// The pool that is fullest.
+    pub fn tightest(&self) -> Option<&Pool> {
+        let fullness = |pool: &Pool| pool.peak_bytes.fraction_of(pool.budget_bytes);
+        self.pools.iter().max_by(|a, b| fullness(a).total_cmp(&fullness(b)))
+    }
+
+    /// A run that ended early may not have reached its peak, so it can show only that it does not fit.
+    pub(crate) fn verdict(&self, ran_to_the_end: bool) -> Verdict {
+        let at_best = if ran_to_the_end { Verdict::Fits } else { Verdict::Unknown };
+        self.pools.iter().map(|pool| pool.verdict).fold(at_best, Verdict::max)
+    }
+}
+
+/// What a run was measured to hold.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Peaks {
+    pub(crate) host: Bytes,
+    /// By logical device; empty if no GPU was used.
+    pub(crate) devices: Vec<Bytes>,
+    /// Host and GPU memory at one moment.
+    pub(crate) combined: Bytes,
+}
+
+/// What a target allows.
+pub(crate) struct Budget<'a> {
+    profile: &'a Profile,
+    ram: Bytes,
+    reserve: Bytes,
+}
+
+impl<'a> Budget<'a> {
+    pub(crate) fn new(profile: &'a Profile, reserve: Option<Bytes>) -> Self {
+        let ram = profile.usable_ram().unwrap_or_default();
+        Self { profile, ram, reserve: reserve.unwrap_or_else(|| system_reserve(ram)) }
+    }
+
+    fn cards(&self) -> impl Iterator<Item = Bytes> {
+        self.profile.gpus.iter().filter_map(|gpu| gpu.total_bytes)
+    }
+
+    pub(crate) fn guard(&self) -> MemoryGuard {
+        let ram = Some(self.ram.saturating_sub(self.reserve));
+        if self.profile.accelerator == Accelerator::CudaUnified {
+            return MemoryGuard { combined: ram, ..MemoryGuard::default() };
+        }
+        MemoryGuard {
+            host: ram,
+            gpu: self.cards().map(|card| card.saturating_sub(card_reserve(card))).max(),
+            combined: None,
+        }
+    }
+
+    pub(crate) fn judge(&self, peaks: &Peaks) -> MemoryVerdict {
+        let pools = if self.profile.accelerator == Accelerator::CudaUnified {
+            vec![Pool::new(
+                PoolKind::Unified,
+                self.ram,
+                self.reserve,
+                peaks.combined.max(peaks.host),
+            )]
+        } else {
+            let used = self.cards().zip(&peaks.devices).filter(|(_, peak)| **peak > Bytes::ZERO);
+            let cards =
+                used.map(|(card, &peak)| Pool::new(PoolKind::Gpu, card, card_reserve(card), peak));
+            [Pool::new(PoolKind::Host, self.ram, self.reserve, peaks.host)]
+                .into_iter()
+                .chain(cards)
+                .collect()
+        };
+        let unmeasured = self.profile.accelerator == Accelerator::CudaDiscrete && pools.len() == 1;
+        let host_memory_only = peaks.devices.is_empty() || unmeasured;
+        let leaves_out_a_gpu = host_memory_only && self.profile.accelerator.is_cuda();
+        MemoryVerdict { pools, host_memory_only, leaves_out_a_gpu }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use stagefit_hardware::Target;
+
+    use super::*;
+
+    fn judged(target: &str, host_mib: u64, gpu_mib: Option<u64>) -> MemoryVerdict {
+        let (host, gpu) = (Bytes::mib(host_mib), gpu_mib.map(Bytes::mib));
+        let peaks =
+            Peaks { host, devices: Vec::from_iter(gpu), combined: host + gpu.unwrap_or_default() };
+        Budget::new(&Target::find(target).unwrap().profile, None).judge(&peaks)
+    }
+
+    #[test]
+    fn what_fits_two_pools_may_not_fit_one() {
+        assert_eq!(judged("cuda_discrete_8g", 4000, Some(6236)).verdict(true), Verdict::Fits);
+        assert_eq!(judged("jetson_orin_8g", 4000, Some(6236)).verdict(true), Verdict::DoesNotFit);
+        let over = judged("cuda_discrete_8g", 4000, Some(9680));
+        assert_eq!(
+            (over.verdict(true), over.tightest().unwrap().kind),
+            (Verdict::DoesNotFit, PoolKind::Gpu)
+        );
+    }
+
+    #[test]
+    fn the_reserve_comes_off_the_budget() {
+        let verdicts =
+            [6800, 7168, 7169].map(|mib| judged("x86_cpu_avx2", mib, None).verdict(true));
+        assert_eq!(verdicts, [Verdict::Fits, Verdict::Marginal, Verdict::DoesNotFit]);
+    }
+
+    #[test]
+    fn a_run_that_ended_early_cannot_show_that_it_fits() {
+        assert_eq!(judged("x86_cpu_avx2", 100, None).verdict(false), Verdict::Unknown);
+        assert_eq!(judged("x86_cpu_avx2", 9000, None).verdict(false), Verdict::DoesNotFit);
+    }
+
+    #[test]
+    fn a_run_without_gpu_memory_is_judged_on_the_host_alone() {
+        assert!(judged("jetson_orin_8g", 100, None).host_memory_only);
+        assert!(!judged("jetson_orin_8g", 100, Some(1)).host_memory_only);
+    }
+}

@@ -1,0 +1,59 @@
+use std::path::PathBuf;
+use std::time::Duration;
+
+use stagefit_units::Bytes;
+
+use crate::{Requirements, Shard};
+
+/// What is the same for every run of an experiment.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+#[allow(clippy::struct_excessive_bools, reason = "they are independent switches")]
+pub struct Settings {
+    /// The model, in place of the workload's own.
+    pub model: Option<String>,
+    /// The interpreter for `{python}` and for the fork's bench.
+    pub python: PathBuf,
+    /// The deploy file, in place of the workload's own.
+    pub deploy: Option<PathBuf>,
+    /// A file with one prompt to a line, in place of the workload's own.
+    pub prompts: Option<PathBuf>,
+    /// In `hw-emulation`, passes over the prompts in one launch. In `init-profile`, launches.
+    pub repeat: usize,
+    /// The limit on each run.
+    pub timeout: Duration,
+    /// Arguments to add to the workload's command.
+    pub arguments: Vec<String>,
+    /// Whether to stop a run at its target's budget, rather than learn by how much it is over.
+    pub strict: bool,
+    /// The host memory left to the target's system, in place of the usual share.
+    pub reserve: Option<Bytes>,
+    /// Whether to run the deploy file without sizing it for the target.
+    pub as_written: bool,
+    /// Whether to attribute Python's import time to packages.
+    pub imports: bool,
+    /// What each run must achieve.
+    pub requirements: Requirements,
+    /// The part of the experiment to run here.
+    pub shard: Option<Shard>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            model: None,
+            python: "python3".into(),
+            deploy: None,
+            prompts: None,
+            repeat: 1,
+            timeout: Duration::from_mins(40),
+            arguments: Vec::new(),
+            strict: false,
+            reserve: None,
+            as_written: false,
+            imports: false,
+            requirements: Requirements::default(),
+            shard: None,
+        }
+    }
+}

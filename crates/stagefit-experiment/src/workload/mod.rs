@@ -1,0 +1,217 @@
+//! What an experiment runs.
+
+use std::path::{self, Path, PathBuf};
+
+use stagefit_units::{Bytes, near_names};
+
+use crate::Error;
+
+mod file;
+mod requests;
+mod template;
+mod variant;
+mod words;
+
+pub(crate) use file::{Sizing, WorkloadFile};
+pub(crate) use requests::{RequestKind, Requests, read_prompts};
+pub(crate) use template::{Placeholder, fill};
+pub use variant::Variant;
+
+const SIZE_LIMIT: Bytes = Bytes::mib(1);
+pub(crate) const BENCH_FOLDER: &str = "benchmarks/tts";
+pub(crate) const BENCH_SCRIPT: &str = "benchmarks/tts/stream_latency_bench.py";
+/// The configs that `init_profile.py` runs when it is given none.
+const USUAL_BENCH_VARIANTS: [&str; 5] =
+    ["default", "eager_stage1", "eager_both", "parallel_stage_init", "edge"];
+
+const READY_MADE: [(&str, &str); 3] = [
+    ("vllm", include_str!("../../data/vllm.yaml")),
+    ("vllm-omni", include_str!("../../data/vllm-omni.yaml")),
+    ("llama-server", include_str!("../../data/llama-server.yaml")),
+];
+
+/// A program to measure, and the variants in which it can be started.
+#[derive(Clone, Debug)]
+pub struct Workload {
+    pub(crate) name: String,
+    pub(crate) program: Program,
+    variants: Vec<Variant>,
+    /// The variants to run when none is named.
+    usual: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Program {
+    /// The bench of the edge fork's checkout in this folder.
+    Bench(PathBuf),
+    File(Box<WorkloadFile>),
+}
+
+impl Workload {
+    /// Reads a workload file of at most 1 MiB.
+    pub fn load(path: &Path) -> Result<Self, Error> {
+        Self::parse(&stagefit_files::read_text(path, SIZE_LIMIT)?, path)
+    }
+
+    /// Reads a workload from text. Paths in it are relative to the folder of `path`.
+    pub fn parse(text: &str, path: &Path) -> Result<Self, Error> {
+        let mut file = WorkloadFile::parse(text, path)?;
+        let stem = || path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let mut variants = variant::placed(std::mem::take(&mut file.variants), path, &file.folder)?;
+        if variants.is_empty() {
+            variants.push(Variant::default());
+        }
+        let usual = variants.iter().map(|variant| variant.name.clone()).collect();
+        Ok(Self {
+            name: file.name.clone().unwrap_or_else(stem),
+            program: Program::File(Box::new(file)),
+            variants,
+            usual,
+        })
+    }
+
+    /// The names of the ready-made workloads.
+    pub fn ready_made_names() -> impl Iterator<Item = &'static str> {
+        READY_MADE.iter().map(|(name, _)| *name)
+    }
+
+    /// The ready-made workload of this name.
+    pub fn ready_made(name: &str) -> Option<Self> {
+        let (name, text) = READY_MADE.iter().find(|(known, _)| *known == name)?;
+        Self::parse(text, Path::new(name)).ok()
+    }
+
+    /// The bench of a checkout of the edge fork.
+    pub fn bench(repo: &Path) -> Result<Self, Error> {
+        let repo = absolute(repo)?;
+        if !repo.join(BENCH_SCRIPT).is_file() {
+            return Err(Error::invalid(
+                repo,
+                format!(
+                    "there is no {BENCH_SCRIPT} here; --repo takes a checkout of the edge fork"
+                ),
+            ));
+        }
+        let variants = variant::parse_list(
+            include_str!("../../data/bench-variants.yaml"),
+            Path::new("built-in"),
+            &repo,
+        )?;
+        let usual = USUAL_BENCH_VARIANTS.map(str::to_owned).to_vec();
+        Ok(Self {
+            name: "stream_latency_bench".to_owned(),
+            program: Program::Bench(repo),
+            variants,
+            usual,
+        })
+    }
+
+    /// The checkout of the edge fork that `folder` is in, if any.
+    pub fn enclosing_checkout(folder: &Path) -> Option<&Path> {
+        folder.ancestors().find(|repo| repo.join(BENCH_SCRIPT).is_file())
+    }
+
+    /// Makes `{python}` an interpreter of the workload's own, which need not exist until it runs.
+    #[must_use]
+    pub fn with_own_python(mut self, python: PathBuf) -> Self {
+        if let Program::File(file) = &mut self.program {
+            file.own_python = Some(python);
+        }
+        self
+    }
+
+    /// Adds the variants in a file of at most 1 MiB. One of the same name is replaced. From then on,
+    /// the baseline and these are the ones to run when none is named.
+    pub fn add_variants(&mut self, path: &Path) -> Result<(), Error> {
+        let text = stagefit_files::read_text(path, SIZE_LIMIT)?;
+        self.usual.truncate(1);
+        for variant in variant::parse_list(&text, path, &folder_of(path)?)? {
+            if !self.usual.contains(&variant.name) {
+                self.usual.push(variant.name.clone());
+            }
+            self.variants.retain(|known| known.name != variant.name);
+            self.variants.push(variant);
+        }
+        Ok(())
+    }
+
+    /// Every variant.
+    pub fn variants(&self) -> &[Variant] {
+        &self.variants
+    }
+
+    /// The variants of these names, or the usual ones if there are none.
+    pub(crate) fn select(&self, names: &[String]) -> Result<Vec<Variant>, Error> {
+        let known = || self.variants.iter().map(|variant| variant.name.as_str());
+        let find = |name: &String| {
+            self.variants.iter().find(|variant| variant.name == *name).cloned().ok_or_else(|| {
+                let near = Some(near_names(name, known())).filter(|near| !near.is_empty());
+                let choices = near.unwrap_or_else(|| known().collect()).join(", ");
+                Error::Usage(format!(
+                    "{} has no config `{name}`; try {choices} (--list shows them all)",
+                    self.name
+                ))
+            })
+        };
+        if names.is_empty() { &self.usual } else { names }.iter().map(find).collect()
+    }
+}
+
+pub(crate) fn absolute(path: &Path) -> Result<PathBuf, Error> {
+    path::absolute(path).map_err(Error::io(format!("locate `{}`", path.display())))
+}
+
+fn folder_of(file: &Path) -> Result<PathBuf, Error> {
+    Ok(absolute(file)?.parent().map(Path::to_owned).unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn refusal(text: &str) -> String {
+        Workload::parse(text, Path::new("w.yaml")).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn the_ready_made_workloads_are_valid_servers() {
+        for name in Workload::ready_made_names() {
+            let Program::File(file) = Workload::ready_made(name).unwrap().program else {
+                panic!("{name}")
+            };
+            assert!(file.uses(Placeholder::Port) && file.requests.is_some(), "{name}");
+        }
+    }
+
+    #[test]
+    fn numbers_in_commands_and_variables_keep_their_spelling() {
+        let workload =
+            Workload::parse("command: [x, 3.10, 007, true]\nenv: {A: 1.50}", Path::new("w.yaml"))
+                .unwrap();
+        let Program::File(file) = workload.program else { panic!() };
+        assert_eq!(file.command.0, ["x", "3.10", "007", "true"]);
+        assert_eq!(file.env["A"], "1.50");
+    }
+
+    #[test]
+    fn malformed_workloads_name_the_cause() {
+        for (text, cause) in [
+            ("command: x\ncomand: y", "line 2"),
+            ("command: []", "empty"),
+            ("command: x 'y", "quote"),
+            ("command: x {modle}", "{model}"),
+            ("command: [x, {port}]", "quote"),
+            ("command: x\nrequests: {kind: speech}", "{port}"),
+            ("command: x {port}\nready: health", "start with /"),
+            ("command: x\nvariants: [{name: ../up}]", "../up"),
+            ("command: x\nvariants: [{name: a}, {name: a}]", "twice"),
+            ("schema: 2\nnew_key: 1", "newer stagefit"),
+        ] {
+            let message = refusal(text);
+            assert!(
+                message.starts_with("w.yaml: ") && message.contains(cause),
+                "{text}: {message}"
+            );
+        }
+    }
+}

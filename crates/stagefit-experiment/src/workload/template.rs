@@ -1,0 +1,83 @@
+//! The `{name}` placeholders of a workload. Other braces, as in JSON, are text.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use stagefit_units::near_names;
+
+static BRACED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\$?\{([a-z_]+)\}").expect("the pattern is valid"));
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Placeholder {
+    Model,
+    Deploy,
+    DeployJson,
+    Port,
+    Python,
+    Dir,
+    Output,
+}
+
+const NAMES: [(&str, Placeholder); 7] = [
+    ("model", Placeholder::Model),
+    ("deploy", Placeholder::Deploy),
+    ("deploy_json", Placeholder::DeployJson),
+    ("port", Placeholder::Port),
+    ("python", Placeholder::Python),
+    ("dir", Placeholder::Dir),
+    ("output", Placeholder::Output),
+];
+
+/// Each braced name and its place, except a shell's `${name}`.
+fn braced(text: &str) -> impl Iterator<Item = (regex::Match<'_>, &str)> {
+    let all = BRACED
+        .captures_iter(text)
+        .filter_map(|found| Some((found.get(0)?, found.get(1)?.as_str())));
+    all.filter(|(whole, _)| !whole.as_str().starts_with('$'))
+}
+
+fn named(name: &str) -> Option<Placeholder> {
+    NAMES.iter().find(|(known, _)| *known == name).map(|(_, placeholder)| *placeholder)
+}
+
+pub(super) fn uses(text: &str, placeholder: Placeholder) -> bool {
+    braced(text).any(|(_, name)| named(name) == Some(placeholder))
+}
+
+/// A complaint about the first word that is a slip for a placeholder. Inline code is let be.
+pub(super) fn misspelling(text: &str) -> Option<String> {
+    braced(text)
+        .filter(|(_, name)| named(name).is_none() && name.len() > 3 && !text.contains(' '))
+        .find_map(|(_, name)| {
+            let near = near_names(name, NAMES.map(|(known, _)| known));
+            Some(format!("{{{name}}} is not a placeholder; did you mean {{{}}}?", near.first()?))
+        })
+}
+
+/// One pass, so braces inside a value stay text.
+pub(crate) fn fill<E>(
+    text: &str,
+    mut value: impl FnMut(Placeholder) -> Result<String, E>,
+) -> Result<String, E> {
+    let (mut filled, mut done) = (String::new(), 0);
+    for (place, placeholder) in braced(text).filter_map(|(place, name)| Some((place, named(name)?)))
+    {
+        filled += &text[done..place.start()];
+        filled += &value(placeholder)?;
+        done = place.end();
+    }
+    Ok(filled + &text[done..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_placeholders_are_filled_and_only_once() {
+        let filled =
+            fill(r#"{model} {"a": {x}} ${model}"#, |_| Ok::<_, ()>("{port}; rm".to_owned()));
+        assert_eq!(filled.unwrap(), r#"{port}; rm {"a": {x}} ${model}"#);
+    }
+}

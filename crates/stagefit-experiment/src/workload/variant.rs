@@ -1,0 +1,120 @@
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use stagefit_deploy::Update;
+
+use super::file::parse_versioned;
+use super::words::Words;
+use crate::Error;
+
+const COMPILE_CACHES: [&str; 3] =
+    ["VLLM_CACHE_ROOT", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR"];
+
+/// One way to start a workload.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Variant {
+    /// Its name, which also names its folder.
+    pub name: String,
+    /// What it is for.
+    #[serde(default)]
+    pub note: String,
+    pub(crate) deploy: Option<PathBuf>,
+    #[serde(default)]
+    set: IndexMap<String, Value>,
+    #[serde(default)]
+    pub(crate) env: IndexMap<String, String>,
+    #[serde(default)]
+    pub(crate) args: Words,
+    #[serde(default)]
+    fresh_caches: Option<FreshCaches>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "true, false, or a list of variables")]
+enum FreshCaches {
+    Compile(bool),
+    Variables(Vec<String>),
+}
+
+impl Default for Variant {
+    fn default() -> Self {
+        Self {
+            name: "default".to_owned(),
+            note: String::new(),
+            deploy: None,
+            set: IndexMap::new(),
+            env: IndexMap::new(),
+            args: Words::default(),
+            fresh_caches: None,
+        }
+    }
+}
+
+impl Variant {
+    /// What it changes, in a few words each. Variables are named without their values.
+    pub fn changes(&self) -> Vec<String> {
+        let mut changes: Vec<_> =
+            self.deploy.iter().map(|file| format!("deploy {}", file.display())).collect();
+        changes.extend(self.set.iter().map(|(key, value)| format!("{key}={value}")));
+        changes.extend(self.env.keys().map(|name| format!("sets {name}")));
+        changes.extend(Some(self.args.0.join(" ")).filter(|words| !words.is_empty()));
+        changes.extend(self.cache_variables().iter().map(|name| format!("fresh {name}")));
+        changes
+    }
+
+    /// Text is read as `deploy set` reads a value, so that `off` and `1_000` mean what they do there.
+    pub(crate) fn updates(&self) -> Result<Vec<Update>, stagefit_deploy::Error> {
+        let update = |(key, value): (&String, &Value)| match value {
+            Value::String(text) => Update::from_text(key, text),
+            value => Update::new(key, value),
+        };
+        self.set.iter().map(update).collect()
+    }
+
+    /// The variables that each get a new, empty folder.
+    pub(crate) fn cache_variables(&self) -> Vec<&str> {
+        match &self.fresh_caches {
+            Some(FreshCaches::Compile(true)) => COMPILE_CACHES.to_vec(),
+            Some(FreshCaches::Variables(names)) => names.iter().map(String::as_str).collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+pub(super) fn parse_list(text: &str, path: &Path, folder: &Path) -> Result<Vec<Variant>, Error> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct VariantsFile {
+        #[serde(default, rename = "schema")]
+        _schema: IgnoredAny,
+        variants: Vec<Variant>,
+    }
+    placed(parse_versioned::<VariantsFile>(text, path)?.variants, path, folder)
+}
+
+/// Checks the names, and makes paths relative to `folder`.
+pub(super) fn placed(
+    mut variants: Vec<Variant>,
+    path: &Path,
+    folder: &Path,
+) -> Result<Vec<Variant>, Error> {
+    for (at, Variant { name, .. }) in variants.iter().enumerate() {
+        if name.is_empty() || name.starts_with('.') || name.contains(['/', ',', '\0']) {
+            return Err(Error::invalid(
+                path,
+                format!("the variant `{name}` needs a name without `/`, `,` or a leading dot"),
+            ));
+        }
+        if variants[..at].iter().any(|earlier| earlier.name == *name) {
+            return Err(Error::invalid(path, format!("the variant `{name}` is defined twice")));
+        }
+    }
+    for variant in &mut variants {
+        variant.deploy = variant.deploy.take().map(|file| folder.join(file));
+    }
+    Ok(variants)
+}

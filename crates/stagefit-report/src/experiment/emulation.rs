@@ -1,0 +1,105 @@
+use stagefit_experiment::{Pool, Row, Summary};
+use stagefit_units::Verdict;
+
+use super::{host_caution, levers, milliseconds, problems};
+use crate::format::{self, UNKNOWN, known};
+use crate::{Line, Page, Table, Tone, cells};
+
+pub(super) fn page(summary: &Summary) -> Page {
+    let mut page = Page::new();
+    page.table(cases(&summary.rows));
+    if let Some(caution) = host_caution(summary) {
+        page.paragraph(caution);
+    }
+    for row in &summary.rows {
+        let workload =
+            row.workload.as_ref().map(|name| format!(", running {name}")).unwrap_or_default();
+        let pools = row
+            .memory
+            .iter()
+            .flat_map(|memory| &memory.pools)
+            .filter(|_| row.memory.as_ref().is_some_and(|it| it.pools.len() > 1));
+        let notes = pools.map(pool).chain(prediction(row)).chain(row.notes.iter().map(Line::from));
+        page.titled_list(
+            &format!("{} ({}){workload}", row.name(), row.note),
+            problems(row).into_iter().chain(notes).chain(levers(row)),
+        );
+    }
+    page
+}
+
+/// The three answers for each case.
+pub fn cases(rows: &[Row]) -> Table {
+    let is_text = rows.iter().any(|row| row.ttft_p50.is_some());
+    let (first, pace) = if is_text { ("first token", "tokens/s") } else { ("first audio", "rtf") };
+    let mut table = Table::new()
+        .text("case")
+        .text("verdict")
+        .number("peak")
+        .number("budget")
+        .number("start")
+        .number(first)
+        .number(pace)
+        .text("keeps up");
+    for row in rows {
+        let tightest = row.memory.as_ref().and_then(|memory| memory.tightest());
+        let rtf = row.rtf_total_p50.map(|rtf| format!("{rtf:.3}"));
+        table.row(cells![
+            row.name(),
+            verdict(row),
+            known(tightest, |pool| pool.peak_bytes.to_string()),
+            known(tightest, |pool| pool.budget_bytes.to_string()),
+            known(row.init_s, format::seconds),
+            known(row.ttfa_p50.or(row.ttft_p50), milliseconds),
+            known(rtf.or(row.tokens_per_s_p50.map(|pace| format!("{pace:.1}"))), |pace| pace),
+            match row.keeps_up {
+                Some(true) => Tone::Good.paint("yes"),
+                Some(false) => Tone::Bad.paint("no"),
+                None => Tone::Plain.paint(UNKNOWN),
+            },
+        ]);
+    }
+    table
+}
+
+fn verdict(row: &Row) -> Line {
+    let verdict = row.verdict.unwrap_or(Verdict::Unknown);
+    let qualifier = match &row.memory {
+        _ if !row.succeeded() => format!(
+            " ({})",
+            row.status
+                .filter(|it| *it != stagefit_runner::Status::Ok)
+                .map_or("failed".to_owned(), |it| it.to_string())
+        ),
+        Some(memory) if memory.leaves_out_a_gpu && verdict != Verdict::DoesNotFit => {
+            " (host only)".to_owned()
+        }
+        _ => String::new(),
+    };
+    format::verdict(verdict) + qualifier
+}
+
+fn pool(pool: &Pool) -> Line {
+    Line::from(format!("{} memory: ", pool.kind))
+        + format::verdict(pool.verdict)
+        + format!(", with {} of {}", pool.peak_bytes, pool.budget_bytes)
+}
+
+/// What `fit` expected on each device, beside what was measured.
+fn prediction(row: &Row) -> Option<Line> {
+    let fit = &row.predicted.as_ref()?.fit;
+    let expected = fit
+        .devices
+        .iter()
+        .filter(|device| device.used_bytes.0 > 0)
+        .map(|it| format!("{} on {}", it.used_bytes, it.name));
+    let pools = row.memory.iter().flat_map(|memory| &memory.pools);
+    let measured = pools.map(|pool| format!("{} of {} memory", pool.peak_bytes, pool.kind));
+    let (expected, measured) =
+        (expected.collect::<Vec<_>>().join(", "), measured.collect::<Vec<_>>().join(", "));
+    Some(
+        Line::from("Predicted: ")
+            + format::verdict(fit.verdict)
+            + format!(", with {expected}. Measured: {measured}."),
+    )
+}

@@ -1,0 +1,148 @@
+//! Views for `hw-emulation` and `init-profile`.
+
+use stagefit_experiment::{Kind, PlannedLaunch, Row, Summary, Variant};
+use stagefit_runner::{Limits, Pin};
+
+use crate::{Line, Page, Table, Tone, cells, format, hardware, run, timeline};
+
+mod emulation;
+mod starts;
+
+pub use emulation::cases;
+pub use starts::configs;
+
+const MOST_NAMES: usize = 12;
+
+/// An experiment's results: the answers first, then each run's evidence and advice.
+pub fn summary(summary: &Summary) -> Page {
+    let mut page = match summary.kind {
+        Kind::HwEmulation => emulation::page(summary),
+        Kind::InitProfile => starts::page(summary),
+    };
+    let missing = summary.missing();
+    if !missing.is_empty() {
+        let lead = summary.shard.map_or_else(
+            || "Not finished".to_owned(),
+            |shard| format!("Not in shard {shard}, or not finished"),
+        );
+        let more = if missing.len() > MOST_NAMES {
+            format!(" and {} more", missing.len() - MOST_NAMES)
+        } else {
+            String::new()
+        };
+        page.paragraph(
+            Tone::Caution.paint(lead)
+                + format!(": {}{more}.", missing[..missing.len().min(MOST_NAMES)].join(", ")),
+        );
+    }
+    page
+}
+
+/// How one run ended, in a few words.
+pub fn outcome(row: &Row) -> Line {
+    if !row.succeeded() {
+        let status = row.status.filter(|status| *status != stagefit_runner::Status::Ok);
+        let cause = row
+            .failure
+            .as_ref()
+            .map(timeline::failure_summary)
+            .filter(|_| row.failure.as_ref().is_some_and(|it| it.line.is_some()));
+        let why = cause.or_else(|| row.error.clone()).map(|why| format!(": {why}"));
+        return status.map_or_else(|| Tone::Bad.paint("failed"), run::status)
+            + why.unwrap_or_default();
+    }
+    let ready = row.init_s.map(|init_s| format!(", ready in {}", format::seconds(init_s)));
+    row.verdict.map_or_else(|| Tone::Good.paint("ok"), format::verdict) + ready.unwrap_or_default()
+}
+
+/// What a dry run would launch.
+pub fn launches(launches: &[PlannedLaunch]) -> Page {
+    let mut page = Page::new();
+    page.paragraph(format!("Runs that would be made: {}. Nothing was started.", launches.len()));
+    for launch in launches {
+        let folder = launch
+            .working_dir
+            .iter()
+            .map(|folder| format!("cd {}", format::command([&*folder.to_string_lossy()])));
+        let variables = launch
+            .env
+            .iter()
+            .map(|(name, value)| format!("{name}={} \\", format::command([value.as_str()])));
+        page.heading(&launch.name)
+            .drawing(folder.chain(variables).chain([format::command(&launch.command)]));
+        page.list(limits(&launch.limits).into_iter().chain(launch.notes.clone()));
+    }
+    page
+}
+
+/// The configs that `--configs` takes.
+pub fn variants(variants: &[Variant]) -> Page {
+    let mut table = Table::new().text("config").text("changes").text("note");
+    for variant in variants {
+        table.row(cells![
+            &variant.name,
+            variant.changes().join(", "),
+            Tone::Faint.paint(&variant.note)
+        ]);
+    }
+    let mut page = Page::new();
+    page.table(table);
+    page
+}
+
+fn limits(limits: &Limits) -> Option<String> {
+    let parts = [
+        limits.pin.as_ref().map(|pin| match pin {
+            Pin::Cores(count) => format!("up to {count} cores"),
+            Pin::List(cpus) => format!("CPUs {cpus}"),
+        }),
+        limits.isa.map(|isa| format!("at most {isa}")),
+        limits.show_memory.map(|memory| format!("{} of memory shown", memory.total)),
+        limits.guard.host.or(limits.guard.combined).map(|limit| format!("stopped at {limit}")),
+    ];
+    let parts: Vec<String> = parts.into_iter().flatten().collect();
+    (!parts.is_empty()).then(|| format!("Limits: {}.", parts.join(", ")))
+}
+
+/// Whose times these are.
+fn host_caution(summary: &Summary) -> Option<String> {
+    let host =
+        summary.host.as_ref().filter(|_| summary.rows.iter().any(|row| row.target.is_some()))?;
+    Some(format!(
+        "Times are those of this host ({}) inside the limits below. They are not the targets' own.",
+        hardware::summary(host)
+    ))
+}
+
+/// Why a run failed or missed a requirement, and what to change.
+fn problems(row: &Row) -> Vec<Line> {
+    let mut lines = Vec::new();
+    if !row.succeeded() {
+        lines.push(outcome(row) + format!(". Its log is {}/stdout.log.", row.name()));
+    }
+    if let Some(failure) = row.failure.as_ref().filter(|failure| {
+        failure.line.is_some() || row.status != Some(stagefit_runner::Status::Failed)
+    }) {
+        lines.extend(
+            failure
+                .line
+                .map(|line| Tone::Strong.paint(format!("Line {line}:")) + " " + &failure.message),
+        );
+        lines.push(Tone::Strong.paint("Remedy:") + " " + &failure.remedy);
+    }
+    lines.extend(
+        row.unmet.iter().map(|miss| Tone::Bad.paint("Requirement missed:") + format!(" {miss}.")),
+    );
+    lines.extend(row.advice.iter().map(|advice| Tone::Strong.paint("To change:") + " " + advice));
+    lines
+}
+
+fn levers(row: &Row) -> Vec<Line> {
+    let levers =
+        row.levers.iter().filter(|_| row.target.is_some()).flat_map(stagefit_runner::Levers::named);
+    levers.map(|(name, lever)| run::lever(name, lever)).collect()
+}
+
+fn milliseconds(ms: f64) -> String {
+    format::seconds(ms / 1e3)
+}

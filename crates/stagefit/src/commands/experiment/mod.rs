@@ -1,0 +1,128 @@
+//! `hw-emulation` and `init-profile`, and the flow that they share.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+use clap::Parser;
+use stagefit_experiment::{Experiment, Kind, Results, Settings, Summary};
+use stagefit_report::experiment as view;
+use stagefit_runner::{Interrupt, Status};
+
+use crate::cli::{Cli, Command};
+use crate::exit::Exit;
+use crate::output;
+
+mod flags;
+pub(crate) mod hw_emulation;
+pub(crate) mod init_profile;
+mod progress;
+mod workloads;
+
+use flags::Flags;
+use workloads::Workloads;
+
+/// The flags that say what to do with an experiment, but not what it is.
+const NOT_DEFINING: [&str; 5] = ["--resume", "--output-dir", "--dry-run", "--json", "--markdown"];
+
+/// What the two commands do differently.
+pub(crate) trait ExperimentCommand: Sized {
+    const KIND: Kind;
+
+    fn from_command(command: Command) -> Option<Self>;
+    fn flags(&mut self) -> &mut Flags;
+    fn list(&self, workloads: &mut Workloads) -> anyhow::Result<()>;
+    fn define(&self, workloads: &mut Workloads, settings: Settings) -> anyhow::Result<Experiment>;
+}
+
+pub(crate) fn run<C: ExperimentCommand>(mut command: C, typed: &[String]) -> anyhow::Result<Exit> {
+    let interrupt = Interrupt::from_signals()?;
+    let earlier = command.flags().earlier_results(C::KIND)?;
+    let only_resumes = || {
+        typed
+            .iter()
+            .filter(|word| word.starts_with('-'))
+            .all(|flag| NOT_DEFINING.iter().any(|it| flag.starts_with(it)))
+    };
+    if let Some(earlier) = earlier.as_ref().filter(|_| only_resumes()) {
+        command = recall(earlier, command.flags())?;
+    }
+    let exit = carry_out(command, earlier, typed, &interrupt);
+    // An interrupt shows as an error in whatever step it met.
+    let Some(signal) = interrupt.signal() else { return exit };
+    if let Err(error) = exit {
+        output::note(error);
+    }
+    Ok(Exit::Interrupted { signal })
+}
+
+fn carry_out<C: ExperimentCommand>(
+    mut command: C,
+    earlier: Option<Results>,
+    typed: &[String],
+    interrupt: &Interrupt,
+) -> anyhow::Result<Exit> {
+    let flags = command.flags().clone();
+    let mut workloads = Workloads::new(&flags, interrupt);
+    if flags.list {
+        return command.list(&mut workloads).map(|()| Exit::Yes);
+    }
+    let experiment = command.define(&mut workloads, flags.settings()?)?;
+    let earlier = earlier.map(|earlier| experiment.resume(earlier)).transpose()?;
+    let output_dir = flags.output_dir(C::KIND);
+    let launches = experiment.launches(&output_dir.join("TIMESTAMP"))?;
+    if flags.dry_run {
+        return flags.format.print(&launches, || view::launches(&launches)).map(|()| Exit::Yes);
+    }
+
+    workloads.set_up()?;
+    let mut results = earlier.map_or_else(|| experiment.begin(&output_dir, typed), Ok)?;
+    let mut display = progress::Display::new();
+    let ran = experiment.run(&mut results, interrupt, |progress| display.show(progress));
+    drop(display);
+    ran?;
+    flags.format.print(&results.summary, || view::summary(&results.summary))?;
+    output::note(format_args!("Results are in {}", shortened(&results.folder).display()));
+    if interrupt.signal().is_some() {
+        let folder = shortened(&results.folder).to_string_lossy().into_owned();
+        output::note(format_args!(
+            "To go on: stagefit {} --resume {}",
+            C::KIND,
+            shlex::try_quote(&folder)?
+        ));
+    }
+    Ok(answer(&results.summary))
+}
+
+/// The command that made `earlier`, in the folder where it was typed.
+fn recall<C: ExperimentCommand>(earlier: &Results, now: &Flags) -> anyhow::Result<C> {
+    let (summary, folder) = (&earlier.summary, earlier.folder.display());
+    ensure!(
+        !summary.command.iter().any(|word| word.contains("***")),
+        "the command that made {folder} had a secret, which was not stored; repeat it with --resume added"
+    );
+    let Some(mut command) =
+        Cli::try_parse_from(&summary.command).ok().and_then(|cli| C::from_command(cli.command))
+    else {
+        bail!("{folder} was not made by `stagefit {}`", C::KIND);
+    };
+    if let Some(typed_in) = &summary.working_dir {
+        env::set_current_dir(typed_in).with_context(|| {
+            format!("cannot enter {}, where {folder} was begun", typed_in.display())
+        })?;
+    }
+    let flags = command.flags();
+    (flags.format, flags.dry_run, flags.shard) = (now.format, now.dry_run, summary.shard);
+    Ok(command)
+}
+
+fn answer(summary: &Summary) -> Exit {
+    if summary.rows.iter().any(|row| row.status == Some(Status::OutOfMemory)) {
+        return Exit::MemoryGuard;
+    }
+    Exit::yes_if(summary.rows.iter().all(stagefit_experiment::Row::passed))
+}
+
+fn shortened(path: &Path) -> PathBuf {
+    env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok()).unwrap_or(path).to_owned()
+}

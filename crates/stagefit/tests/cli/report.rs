@@ -1,0 +1,1 @@
+//! `stagefit report` and `stagefit compare`.
