@@ -137,9 +137,12 @@ impl<'a> Models<'a> {
             let read = self.headers(entry, model, &config.unwrap_or_default())?;
             let weights = read.or_else(|| estimate(stage, entry));
             if weights.is_some_and(|weights| weights.basis() == Basis::Estimated) {
-                self.notes.push(format!(
-                    "The weights of {stage} are estimated from its config, since {model} has no safetensors for it."
-                ));
+                let note = format!(
+                    "No safetensors were found in {model}, so its weights are estimated from its config."
+                );
+                if !self.notes.contains(&note) {
+                    self.notes.push(note);
+                }
             }
             stage.weights = weights.map(StageWeights::Tensors);
         }
@@ -223,12 +226,15 @@ fn model_of(written: &stagefit_deploy::Stage, inputs: &Inputs) -> Option<String>
     })
 }
 
-/// Legacy files say what a stage is.
+/// Legacy files say what a stage is, by its worker's type or class.
 fn stated_kind(written: &stagefit_deploy::Stage) -> Option<Kind> {
-    match (text(written.stage_type.as_ref()), text(written.worker_type.as_ref())) {
+    let class = written.get("worker_cls");
+    let by_class = || class.as_ref()?.as_str()?.rsplit('.').next();
+    match (text(written.stage_type.as_ref()), text(written.worker_type.as_ref()).or_else(by_class))
+    {
         (Some("diffusion"), _) => Some(Kind::Diffusion),
-        (_, Some("ar")) => Some(Kind::Autoregressive),
-        (_, Some("generation")) => Some(Kind::Generation),
+        (_, Some("ar" | "GPUARWorker")) => Some(Kind::Autoregressive),
+        (_, Some("generation" | "GPUGenerationWorker")) => Some(Kind::Generation),
         _ => None,
     }
 }

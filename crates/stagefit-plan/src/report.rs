@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use stagefit_deploy::Deploy;
 use stagefit_hardware::Gpu;
-use stagefit_sizing::{Change, Engine, Fit};
+use stagefit_sizing::{Change, DeviceLedger, Engine, Fit};
 use stagefit_units::{Bytes, StageId};
 
 use crate::{Error, Strategy, settings};
@@ -48,6 +48,8 @@ pub struct SizeReport {
     pub refusal: Option<String>,
     /// What the fullest device lacks, if that is why.
     pub shortfall_bytes: Option<Bytes>,
+    /// The devices as they would be with every concession made, if that is why.
+    pub least: Vec<DeviceLedger>,
     /// The changes to the stages.
     pub changes: Vec<Change>,
     /// What was given up to make it fit, and other remarks on the plan.

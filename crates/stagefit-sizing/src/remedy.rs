@@ -141,11 +141,11 @@ impl Search<'_> {
                 ..Goal::default()
             };
             match size::memory_only(self.pipeline, self.machine, &goal) {
-                Ok(plan) => return Some(self.remedy(&plan.pipeline)),
+                Ok(plan) => return Some(self.remedy(&self.with_old_fractions(plan.pipeline))),
                 Err(refused) => refusal = Some(refused),
             }
         }
-        let Refusal::Short { device, shortfall } = refusal? else { return None };
+        let Refusal::Short { device, shortfall, .. } = refusal? else { return None };
         Some(Remedy {
             summary: format!(
                 "No setting is enough: at their least the stages need {shortfall} more of {device}. \
@@ -154,6 +154,19 @@ impl Search<'_> {
             changes: Vec::new(),
             verdict: Verdict::Unknown,
         })
+    }
+
+    /// A plan sets every fraction; a remedy keeps those that were not at fault.
+    fn with_old_fractions(&self, mut plan: Pipeline) -> Pipeline {
+        let aim = replay(&plan, self.machine).strain();
+        for (index, old) in self.pipeline.stages.iter().enumerate() {
+            let fraction = old.settings.gpu_memory_utilization;
+            let trial = plan.with(index, |stage| stage.settings.gpu_memory_utilization = fraction);
+            if self.reaches(&trial, aim) {
+                plan = trial;
+            }
+        }
+        plan
     }
 
     fn remedy(&self, trial: &Pipeline) -> Remedy {

@@ -121,6 +121,12 @@ pub struct DeviceLedger {
     pub entries: Vec<Entry>,
 }
 
+impl DeviceLedger {
+    pub(crate) fn reserve(&self) -> Bytes {
+        self.entries.iter().filter(|it| it.part == Part::Reserve).map(|it| it.bytes).sum()
+    }
+}
+
 /// One line of a [`DeviceLedger`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -228,6 +234,7 @@ pub struct Bases {
     pub graphs: Option<Basis>,
     pub context: Basis,
     pub floor: Option<Basis>,
+    pub kv_bytes_per_token: Option<Basis>,
     /// It holds for the tokens and the concurrency too.
     pub kv_cache: Option<Basis>,
 }

@@ -32,19 +32,24 @@ impl Problem {
             }
         }
         if options.goal.low_latency {
-            self.favour_latency(&mut planned);
+            self.favour_latency(&mut planned)?;
         }
         self.propose(&planned, options.streaming, Strategy::EqualSplit, remarks)
     }
 
-    /// In a legacy file the script takes every stage that is not `generation` for autoregressive.
-    fn favour_latency(&self, planned: &mut Pipeline) {
+    /// In a legacy file the script goes by `worker_type` alone, and takes a missing one for `ar`.
+    fn favour_latency(&self, planned: &mut Pipeline) -> Result<(), Error> {
         if self.deploy.schema() == Schema::StageArgs {
-            for stage in planned.stages.iter_mut().filter(|it| it.kind != Some(Kind::Generation)) {
-                stage.kind = Some(Kind::Autoregressive);
+            for (stage, written) in planned.stages.iter_mut().zip(self.deploy.stages()?) {
+                stage.kind = match written.worker_type.as_ref().map_or("ar", |it| &it.value) {
+                    "ar" => Some(Kind::Autoregressive),
+                    "generation" => Some(Kind::Generation),
+                    _ => None,
+                };
             }
         }
         planned.favour_latency();
+        Ok(())
     }
 
     /// Two bytes for each parameter of the model's main checkpoint, unless all weights are given.

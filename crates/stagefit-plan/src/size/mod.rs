@@ -152,7 +152,10 @@ impl Problem {
             ways.iter().filter(|way| way.0).map(|way| format!("There is a plan if {}.", way.1));
         let mut proposal = self.propose(&self.pipeline, None, Strategy::Need, remarks.collect())?;
         proposal.report.refusal = Some(refusal.to_string());
-        if let Refusal::Short { shortfall, .. } = refusal {
+        if let Refusal::Short { shortfall, least, .. } = refusal {
+            let headroom = goal.headroom;
+            proposal.report.refusal = Some(format!("{refusal}, with {headroom} of headroom"));
+            proposal.report.least.clone_from(least);
             proposal.report.shortfall_bytes = Some(*shortfall);
         }
         Ok(proposal)
@@ -179,6 +182,7 @@ impl Problem {
             strategy,
             refusal: None,
             shortfall_bytes: None,
+            least: Vec::new(),
             changes,
             remarks,
             gpus: self.hardware.gpus.clone(),

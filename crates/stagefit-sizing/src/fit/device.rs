@@ -2,7 +2,7 @@
 
 use stagefit_units::{Basis, Bytes, StageId, Verdict};
 
-use crate::footprint::Amount;
+use crate::footprint::{Amount, combined_error};
 use crate::{DeviceKind, DeviceLedger, Entry, Machine, Part, Pool, estimate};
 
 /// A stage, a replica and a rank.
@@ -46,14 +46,19 @@ impl Device {
         Self { ledger, claims: Vec::new() }
     }
 
-    pub(super) fn left(&self) -> Bytes {
+    /// What the engine finds free. It knows nothing of the reserve.
+    pub(super) fn free(&self) -> Bytes {
+        (self.ledger.available_bytes + self.ledger.reserve()).saturating_sub(self.ledger.used_bytes)
+    }
+
+    fn left(&self) -> Bytes {
         self.ledger.available_bytes.saturating_sub(self.ledger.used_bytes)
     }
 
     pub(super) fn take(&mut self, owner: Option<Owner>, part: Part, amount: Amount) {
         let ledger = &mut self.ledger;
         ledger.used_bytes += amount.bytes;
-        ledger.error_bytes += amount.error;
+        ledger.error_bytes = combined_error(ledger.error_bytes, amount.error);
         ledger.margin_bytes = signed(ledger.available_bytes) - signed(ledger.used_bytes);
         if amount.bytes > Bytes::ZERO {
             ledger.entries.push(entry(owner, part, amount.bytes, amount.basis));

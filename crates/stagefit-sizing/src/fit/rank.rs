@@ -70,7 +70,7 @@ pub(super) fn start<'a>(
             }
             let device = &mut devices[index];
             let asked = device.ledger.total_bytes.scale(limits.gpu_memory_utilization);
-            let free = device.left().saturating_sub(footprint.context.bytes);
+            let free = device.free().saturating_sub(footprint.context.bytes);
             let fixed_pool = stage.settings.kv_cache_memory_bytes.filter(|_| stage.has_cache());
             let granted = if grant == Grant::WhatIsFree { asked.min(free) } else { asked };
             let budget = (stage.has_cache() && fixed_pool.is_none()).then_some(granted);

@@ -1,5 +1,5 @@
 use stagefit_model::CacheLayout;
-use stagefit_units::{Basis, Bytes, Verdict};
+use stagefit_units::{Basis, Bytes, Figure, Verdict};
 
 use super::device::signed;
 use super::rank::Started;
@@ -25,6 +25,8 @@ pub(super) fn of(started: &Started) -> StageFit {
     let pool = signed_pool.map(|pool| Bytes(pool.max(0) as u64));
     let layout = rank.layout.as_ref();
     let usable = pool.map(|pool| layout.map_or(pool, |layout| layout.usable(pool)));
+    let exact = layout.map(CacheLayout::bytes_per_token).or(uncached.then_some(Bytes::ZERO));
+    let per_token = exact.map(Figure::exact).or(stage.measured.token.map(Figure::measured));
     let bytes = |amount: Option<Amount>| amount.map(|amount| amount.bytes);
     let basis = |amount: Option<Amount>| amount.map(|amount| amount.basis);
     StageFit {
@@ -43,10 +45,7 @@ pub(super) fn of(started: &Started) -> StageFit {
         floor_bytes: bytes(floor),
         budget_bytes: budget,
         kv_cache_bytes: pool,
-        kv_bytes_per_token: layout
-            .map(CacheLayout::bytes_per_token)
-            .or(stage.measured.token)
-            .or(uncached.then_some(Bytes::ZERO)),
+        kv_bytes_per_token: per_token.map(|figure| figure.value),
         kv_tokens: layout.zip(pool).and_then(|(layout, pool)| layout.tokens(pool)),
         kv_request_bytes: rank.request,
         max_concurrency: usable.zip(rank.request).map(|(pool, request)| pool.fraction_of(request)),
@@ -59,6 +58,7 @@ pub(super) fn of(started: &Started) -> StageFit {
             graphs: basis(rank.graphs),
             context: rank.context.basis,
             floor: basis(floor),
+            kv_bytes_per_token: per_token.map(|figure| figure.basis),
             kv_cache: pool_basis,
         },
     }

@@ -47,9 +47,14 @@ impl Sum for Amount {
         amounts.fold(Self::NONE, |all, one| Self {
             bytes: all.bytes + one.bytes,
             basis: all.basis.max(one.basis),
-            error: all.error + one.error,
+            error: combined_error(all.error, one.error),
         })
     }
+}
+
+/// Separate estimates seldom all err the same way, so their errors add in quadrature.
+pub(crate) fn combined_error(a: Bytes, b: Bytes) -> Bytes {
+    Bytes((a.0 as f64).hypot(b.0 as f64) as u64)
 }
 
 /// One rank, without its KV pool. `None` is unknown.

@@ -62,13 +62,12 @@ impl Allotter<'_> {
         replay_with(&self.allot(pipeline, requests), self.machine, Grant::WhatIsAsked)
     }
 
+    /// What a device lacks if `keep`, and the headroom, are to stay free. The system's reserve
+    /// stays free anyway, and so counts towards the headroom.
     fn lack(&self, ledger: &DeviceLedger, keep: Bytes) -> Bytes {
-        let in_use = ledger.used_bytes > Bytes::ZERO;
-        let keep = if in_use && ledger.kind != DeviceKind::Host {
-            keep.max(self.goal.headroom)
-        } else {
-            Bytes::ZERO
-        };
+        let holds_stages = ledger.used_bytes > Bytes::ZERO && ledger.kind != DeviceKind::Host;
+        let headroom = self.goal.headroom.saturating_sub(ledger.reserve());
+        let keep = if holds_stages { keep.max(headroom) } else { Bytes::ZERO };
         let unadmitted =
             ledger.admission_bytes.unwrap_or_default().saturating_sub(ledger.total_bytes);
         Bytes((signed(keep) - ledger.margin_bytes).max(0) as u64).max(unadmitted)
@@ -93,7 +92,7 @@ impl Allotter<'_> {
         }
         let lacks = fit.devices.iter().map(|ledger| (self.lack(ledger, Bytes::ZERO), &ledger.name));
         let (shortfall, device) = lacks.max().filter(|(lack, _)| *lack > Bytes::ZERO)?;
-        Some(Refusal::Short { device: device.clone(), shortfall })
+        Some(Refusal::Short { device: device.clone(), shortfall, least: fit.devices })
     }
 
     /// The requests that each stage gets. A request passes through every stage, so all caches grow

@@ -11,7 +11,6 @@ use crate::{Change, Limits, Machine, Pipeline, Stage};
 const MODEST_SEQS: u64 = 16;
 const MODEST_TOKENS: u64 = 2048;
 const FEWEST_TOKENS: u64 = 256;
-const SHORTEST_LENGTH: u64 = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Step {
@@ -19,15 +18,24 @@ enum Step {
     HalveSeqs { down_to: u64 },
     HalveTokens { down_to: u64 },
     Eager,
-    Shorten,
+    Shorten { down_to: u64 },
 }
 
-const TIERS: [&[Step]; 5] = [
-    &[Step::Move],
-    &[Step::HalveSeqs { down_to: MODEST_SEQS }, Step::HalveTokens { down_to: MODEST_TOKENS }],
+const MOVE: &[Step] = &[Step::Move];
+const TRIM_BATCHES: &[Step] =
+    &[Step::HalveSeqs { down_to: MODEST_SEQS }, Step::HalveTokens { down_to: MODEST_TOKENS }];
+const CUT_BATCHES: &[Step] =
+    &[Step::HalveSeqs { down_to: 1 }, Step::HalveTokens { down_to: FEWEST_TOKENS }];
+
+const KEEPING_LENGTH: &[&[Step]] = &[MOVE, TRIM_BATCHES, &[Step::Eager], CUT_BATCHES];
+/// If the length has to go anyway, a little more of it is a smaller loss than the batch or graphs.
+const SHORTENING: &[&[Step]] = &[
+    MOVE,
+    &[Step::Shorten { down_to: MODEST_TOKENS }],
+    TRIM_BATCHES,
     &[Step::Eager],
-    &[Step::HalveSeqs { down_to: 1 }, Step::HalveTokens { down_to: FEWEST_TOKENS }],
-    &[Step::Shorten],
+    CUT_BATCHES,
+    &[Step::Shorten { down_to: FEWEST_TOKENS }],
 ];
 
 /// The ways to take a concession back, the most valued first.
@@ -42,12 +50,9 @@ const RESTORATIONS: [fn(&mut Stage, &Stage); 4] = [
 
 /// The pipeline with as few concessions as let its least budgets fit.
 pub(super) fn make(start: &Pipeline, allotter: &Allotter) -> Result<Pipeline, Refusal> {
-    let mut lean = start.clone();
-    for tier in TIERS {
-        while !allotter.is_enough(&lean) {
-            let Some(next) = best_step(&lean, tier, allotter) else { break };
-            lean = next;
-        }
+    let mut lean = descend(start, KEEPING_LENGTH, allotter);
+    if allotter.goal.may_shorten && !allotter.is_enough(&lean) {
+        lean = descend(start, SHORTENING, allotter);
     }
     if let Some(refusal) = allotter.refusal(&lean) {
         return Err(refusal);
@@ -65,6 +70,17 @@ pub(super) fn make(start: &Pipeline, allotter: &Allotter) -> Result<Pipeline, Re
     Ok(lean)
 }
 
+fn descend(start: &Pipeline, tiers: &[&[Step]], allotter: &Allotter) -> Pipeline {
+    let mut lean = start.clone();
+    for tier in tiers {
+        while !allotter.is_enough(&lean) {
+            let Some(next) = best_step(&lean, tier, allotter) else { break };
+            lean = next;
+        }
+    }
+    lean
+}
+
 /// The step that saves the most. One that saves nothing yet is taken too, since the peak of a
 /// batch is the larger of two terms; but a move must help.
 fn best_step(pipeline: &Pipeline, steps: &[Step], allotter: &Allotter) -> Option<Pipeline> {
@@ -75,7 +91,7 @@ fn best_step(pipeline: &Pipeline, steps: &[Step], allotter: &Allotter) -> Option
     });
     let (after, best) =
         trials.map(|it| (allotter.shortfall(&it), it)).min_by_key(|(after, _)| *after)?;
-    (after < now || steps != [Step::Move]).then_some(best)
+    (after < now || steps != MOVE).then_some(best)
 }
 
 fn take(step: Step, pipeline: &Pipeline, index: usize, allotter: &Allotter) -> Option<Pipeline> {
@@ -96,10 +112,10 @@ fn take(step: Step, pipeline: &Pipeline, index: usize, allotter: &Allotter) -> O
             let least = down_to.max(fewest_tokens(&stage, &limits)).max(seqs);
             stage.settings.max_num_batched_tokens = Some(reduced(tokens, tokens / 2, least)?);
         }
-        Step::Shorten if goal.may_shorten && stage.geometry.is_some() => {
+        Step::Shorten { down_to } if stage.geometry.is_some() => {
             let length = limits.max_model_len?;
-            let next = length * 7 / 8 / SHORTEST_LENGTH * SHORTEST_LENGTH;
-            stage.settings.max_model_len = Some(reduced(length, next, SHORTEST_LENGTH)?);
+            let next = length * 7 / 8 / FEWEST_TOKENS * FEWEST_TOKENS;
+            stage.settings.max_model_len = Some(reduced(length, next, down_to)?);
         }
         _ => return None,
     }

@@ -4,7 +4,7 @@ use stagefit_units::{Bytes, StageId};
 
 use crate::change::joined;
 use crate::footprint::Footprint;
-use crate::{Error, Kind, Limits, Machine, Pipeline, limits};
+use crate::{DeviceLedger, Error, Kind, Limits, Machine, Pipeline, limits};
 
 mod allot;
 mod concessions;
@@ -58,7 +58,13 @@ pub struct Plan {
 #[allow(missing_docs, reason = "the messages say it")]
 pub enum Refusal {
     #[error("even at their least the stages need {shortfall} more of {device}")]
-    Short { device: String, shortfall: Bytes },
+    Short {
+        device: String,
+        /// It includes the headroom.
+        shortfall: Bytes,
+        /// The devices with every concession made.
+        least: Vec<DeviceLedger>,
+    },
     #[error("stage {stage} needs a card that is not there")]
     MissingDevice { stage: StageId },
     #[error("stage {stage} has unknown {missing}")]
@@ -68,7 +74,8 @@ pub enum Refusal {
 }
 
 /// Plans the memory of each stage. If the floors do not fit, it gives up as little as it can:
-/// placement (if allowed), batch limits, graphs, and last the length (if allowed).
+/// placement (if allowed), batch limits and graphs; and the length, if allowed, only where all of
+/// those together would not do.
 pub fn size(pipeline: &Pipeline, machine: &Machine, goal: &Goal) -> Result<Plan, Refusal> {
     limits::check(pipeline)?;
     let mut start = pipeline.clone();

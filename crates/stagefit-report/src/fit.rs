@@ -1,1 +1,0 @@
-//! Views for `stagefit fit`.

@@ -1,0 +1,128 @@
+//! Each device as a stacked bar, and as a table of what every rank holds on it.
+
+use stagefit_sizing::{DeviceLedger, Entry, Part};
+use stagefit_units::Bytes;
+
+use crate::{Line, Page, Span, Table, Tone};
+
+const BAR_WIDTH: usize = 80;
+const FREE: char = '·';
+
+/// Each part's name and its look. The glyphs tell the parts apart where there is no colour.
+const PARTS: [(Part, &str, char, Tone); 10] = [
+    (Part::OtherPrograms, "other programs", 'x', Tone::Faint),
+    (Part::Reserve, "system reserve", 'r', Tone::Faint),
+    (Part::Process, "process", 'p', Tone::Series(5)),
+    (Part::Weights, "weights", '█', Tone::Series(0)),
+    (Part::Activation, "activation", '▓', Tone::Series(1)),
+    (Part::Overhead, "overhead", 'o', Tone::Series(2)),
+    (Part::Graphs, "graphs", '▒', Tone::Series(3)),
+    (Part::Context, "context", 'c', Tone::Series(2)),
+    (Part::KvCache, "KV cache", '░', Tone::Series(4)),
+    (Part::Unknown, "unknown", '?', Tone::Faint),
+];
+
+pub(super) fn page(devices: &[DeviceLedger]) -> Page {
+    let mut page = Page::new();
+    for device in devices.iter().filter(|device| device.used_bytes > Bytes::ZERO) {
+        page.heading(title(device));
+        page.drawing([bar(device)].into_iter().chain(limit_mark(device)).chain(legend(device)));
+        page.table(table(device));
+    }
+    page
+}
+
+fn title(device: &DeviceLedger) -> String {
+    let product = device.product.as_ref().map(|name| format!(", {name}")).unwrap_or_default();
+    let gap = Bytes(device.margin_bytes.unsigned_abs());
+    let has_unknown = device.entries.iter().any(|entry| entry.part == Part::Unknown);
+    let (least, rest) = match (device.margin_bytes < 0, has_unknown) {
+        (true, _) => ("", format!(", {gap} short")),
+        (false, true) => ("at least ", String::new()),
+        (false, false) => ("", format!(", {gap} spare")),
+    };
+    let of_total = if device.available_bytes < device.total_bytes {
+        format!(" available ({} in all)", device.total_bytes)
+    } else {
+        String::new()
+    };
+    format!(
+        "{}{product}: {least}{} of {}{of_total}{rest}",
+        device.name, device.used_bytes, device.available_bytes
+    )
+}
+
+/// The column at which `bytes` end. An overfull device is drawn to the scale of what it should hold.
+fn column(device: &DeviceLedger, bytes: Bytes) -> usize {
+    let whole =
+        device.entries.iter().map(|entry| entry.bytes).sum::<Bytes>().max(device.total_bytes);
+    (bytes.fraction_of(whole) * BAR_WIDTH as f64).round() as usize
+}
+
+fn run(part: Part, length: usize) -> Span {
+    let look = PARTS.iter().find(|look| look.0 == part).unwrap_or(&PARTS[PARTS.len() - 1]);
+    look.3.paint(String::from(look.2).repeat(length))
+}
+
+fn bar(device: &DeviceLedger) -> Line {
+    let (mut bar, mut filled) = (Line::from("["), Bytes::ZERO);
+    for entry in &device.entries {
+        let start = column(device, filled);
+        filled += entry.bytes;
+        bar = bar + run(entry.part, column(device, filled) - start);
+    }
+    let free = BAR_WIDTH.saturating_sub(column(device, filled));
+    bar + Tone::Faint.paint(String::from(FREE).repeat(free)) + "]"
+}
+
+fn limit_mark(device: &DeviceLedger) -> Option<Line> {
+    let end = column(device, device.total_bytes);
+    (device.margin_bytes < 0).then(|| Line::from(" ".repeat(end)) + Tone::Bad.paint("^ the end"))
+}
+
+fn legend(device: &DeviceLedger) -> Vec<Line> {
+    let present: Vec<_> = PARTS.iter().filter(|look| holds(device, look.0)).collect();
+    let line = |looks: &[&(Part, &str, char, Tone)]| {
+        let keys = looks.iter().map(|&&(part, name, ..)| run(part, 1) + format!(" {name}"));
+        keys.reduce(|line, key| line + "  " + key).map(|line| Line::from(" ") + line)
+    };
+    present.chunks(7).filter_map(line).collect()
+}
+
+fn holds(device: &DeviceLedger, part: Part) -> bool {
+    device.entries.iter().any(|entry| entry.part == part)
+}
+
+fn table(device: &DeviceLedger) -> Table {
+    let is_pipelines = |part: Part| !matches!(part, Part::OtherPrograms | Part::Reserve);
+    let parts: Vec<_> =
+        PARTS.iter().filter(|look| is_pipelines(look.0) && holds(device, look.0)).collect();
+    let mut table = parts
+        .iter()
+        .fold(Table::new().text("GiB"), |table, look| table.number(look.1))
+        .number("total");
+    let entries: Vec<&Entry> =
+        device.entries.iter().filter(|entry| is_pipelines(entry.part)).collect();
+    let owner = |entry: &Entry| (entry.stage_id, entry.replica, entry.rank);
+    for own in entries.chunk_by(|a, b| owner(a) == owner(b)) {
+        let gib = |size: Bytes| format!("{:.2}", size.as_gib());
+        let of_part =
+            |part| own.iter().find(|entry| entry.part == part).map(|entry| gib(entry.bytes));
+        let figures = parts.iter().map(|look| of_part(look.0).unwrap_or_else(|| "-".to_owned()));
+        let total = gib(own.iter().map(|entry| entry.bytes).sum());
+        table.row([label(own[0])].into_iter().chain(figures).chain([total]));
+    }
+    table
+}
+
+fn label(entry: &Entry) -> String {
+    let Some(stage) = entry.stage_id else { return "front end".to_owned() };
+    let beyond_first =
+        |name, number: Option<usize>| number.filter(|&n| n > 0).map(|n| format!(" {name} {n}"));
+    let parts = [
+        Some(format!("stage {stage}")),
+        beyond_first("replica", entry.replica),
+        beyond_first("rank", entry.rank),
+    ];
+    parts.into_iter().flatten().collect()
+}

@@ -1,0 +1,107 @@
+//! Whether a pipeline fits, and how it was sized.
+
+use stagefit_plan::FitReport;
+use stagefit_sizing::{Cause, Fit, Placement};
+use stagefit_units::Verdict;
+
+use crate::{Line, Page, Table, Tone, cells, format};
+
+mod ledger;
+mod size;
+mod stages;
+
+pub use size::{gpus, settings, sized};
+
+/// The verdict, each device's ledger, each stage's figures, and what to change.
+pub fn page(report: &FitReport) -> Page {
+    let mut page = Page::new();
+    page.paragraph(answer(report)).list(findings(&report.fit)).append(evidence(report));
+    page
+}
+
+fn evidence(report: &FitReport) -> Page {
+    let fit = &report.fit;
+    let mut page = Page::new();
+
+    page.append(ledger::page(&fit.devices)).append(stages::page(&fit.stages));
+    if is_worth_showing(&fit.placements) {
+        page.heading("Placement").table(placements(&fit.placements));
+    }
+    let title =
+        if fit.remedies.len() > 1 { "What to change (any one of these)" } else { "What to change" };
+    page.titled_list(title, remedies(fit));
+    page.titled_list("To get an answer", advice_on_unknowns(report));
+    page.titled_list("Notes", &report.notes);
+    page
+}
+
+fn answer(report: &FitReport) -> Line {
+    let subject = report.config.as_ref().map(|path| path.display().to_string());
+    let subject = subject.or(report.model.clone()).unwrap_or_else(|| "The model".to_owned());
+    let (before, answer, after) = match report.fit.verdict {
+        Verdict::Fits => (" ", Tone::Good.paint("fits"), " on"),
+        Verdict::Marginal => (" is ", format::verdict(Verdict::Marginal), " on"),
+        Verdict::Unknown => (" has an ", format::verdict(Verdict::Unknown), " fit on"),
+        Verdict::DoesNotFit => (" ", format::verdict(Verdict::DoesNotFit), " on"),
+    };
+    Line::from(subject)
+        + before
+        + answer
+        + format!("{after} {}, under {}.", report.hardware, report.engine)
+}
+
+/// A thin margin is no news beside a no.
+fn findings(fit: &Fit) -> impl Iterator<Item = &String> {
+    let is_news = |cause| cause != Cause::ThinMargin || fit.verdict != Verdict::DoesNotFit;
+    fit.findings.iter().filter(move |it| is_news(it.cause)).map(|it| &it.message)
+}
+
+fn remedies(fit: &Fit) -> impl Iterator<Item = String> {
+    fit.remedies.iter().map(|remedy| {
+        let outcome =
+            if remedy.verdict == Verdict::Marginal { ", which leaves it marginal" } else { "" };
+        format!("{}{outcome}.", remedy.summary)
+    })
+}
+
+fn advice_on_unknowns(report: &FitReport) -> Option<&'static str> {
+    let has_unknowns =
+        report.fit.findings.iter().any(|finding| finding.cause == Cause::UnknownStage);
+    has_unknowns.then_some(if report.model.is_none() {
+        "Name the model with --model, or give the log of a start with --calibrate."
+    } else {
+        "Describe the stages in a file for --pipelines, or give --weights STAGE=SIZE, or the log of a start with --calibrate."
+    })
+}
+
+/// The ledgers say all there is, unless logical and physical numbers differ or a card is absent.
+fn is_worth_showing(placements: &[Placement]) -> bool {
+    placements.iter().any(|it| {
+        it.device
+            .as_ref()
+            .is_none_or(|name| name.starts_with("card") && *name != format!("card {}", it.logical))
+    })
+}
+
+fn placements(placements: &[Placement]) -> Table {
+    let mut table = Table::new()
+        .number("stage")
+        .number("replica")
+        .number("rank")
+        .number("logical")
+        .text("physical");
+    for it in placements {
+        let physical = it
+            .device
+            .as_ref()
+            .map_or_else(|| Tone::Bad.paint("absent"), |name| Tone::Plain.paint(name));
+        table.row(cells![
+            it.stage_id.to_string(),
+            it.replica.to_string(),
+            it.rank.to_string(),
+            it.logical.to_string(),
+            physical
+        ]);
+    }
+    table
+}

@@ -1,0 +1,88 @@
+//! Each stage's figures, and how each is known. Stages are columns, since they are few.
+
+use stagefit_sizing::{Kind, StageFit};
+use stagefit_units::{Basis, Bytes};
+
+use crate::{Line, Page, Table, Tone, format};
+
+const STAGES_IN_A_TABLE: usize = 3;
+
+type Row = (&'static str, fn(&StageFit) -> Line);
+
+const ROWS: [Row; 14] = [
+    ("kind", |it| format::known(it.kind, |kind| kind.to_string()).into()),
+    ("replicas × ranks", |it| format!("{} × {}", it.replicas, it.ranks).into()),
+    ("batch", batch),
+    ("budget", budget),
+    ("weights", |it| size(it.weights_bytes, it.basis.weights)),
+    ("activation", |it| size(it.activation_bytes, it.basis.activation)),
+    ("overhead", |it| size(Some(it.overhead_bytes), Some(it.basis.overhead))),
+    ("graphs", |it| size(it.graphs_bytes, it.basis.graphs)),
+    ("context", |it| size(Some(it.context_bytes), Some(it.basis.context))),
+    ("floor", |it| size(it.floor_bytes, it.basis.floor)),
+    ("KV cache", |it| cached(it, size(it.kv_cache_bytes, it.basis.kv_cache))),
+    ("KV per token", |it| cached(it, size(it.kv_bytes_per_token, it.basis.kv_bytes_per_token))),
+    ("KV tokens", |it| cached(it, marked(it.kv_tokens.map(format::count), it.basis.kv_cache))),
+    ("concurrency", |it| cached(it, concurrency(it))),
+];
+
+pub(super) fn page(stages: &[StageFit]) -> Page {
+    let mut page = Page::new();
+    let has_ranks = stages.iter().any(|stage| stage.ranks * stage.replicas > 1);
+    page.heading(if has_ranks { "Stages, each on its worst rank" } else { "Stages" });
+    for stages in stages.chunks(STAGES_IN_A_TABLE) {
+        let mut table =
+            stages.iter().fold(Table::new().text("per rank"), |table, it| table.text(title(it)));
+        for (name, cell) in ROWS {
+            table.row([name.into()].into_iter().chain(stages.iter().map(cell)));
+        }
+        page.table(table);
+    }
+    page
+}
+
+fn title(stage: &StageFit) -> String {
+    let name = stage.name.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
+    format!("stage {}{name}", stage.stage_id)
+}
+
+fn marked(figure: Option<String>, basis: Option<Basis>) -> Line {
+    match figure.zip(basis) {
+        Some((figure, basis)) => Line::from(figure) + " " + Tone::Faint.paint(basis),
+        None => format::UNKNOWN.into(),
+    }
+}
+
+fn size(bytes: Option<Bytes>, basis: Option<Basis>) -> Line {
+    if bytes == Some(Bytes::ZERO) {
+        "none".into()
+    } else {
+        marked(bytes.map(|it| it.to_string()), basis)
+    }
+}
+
+fn cached(stage: &StageFit, cell: Line) -> Line {
+    if matches!(stage.kind, None | Some(Kind::Autoregressive)) { cell } else { "-".into() }
+}
+
+fn batch(stage: &StageFit) -> Line {
+    let limits = &stage.limits;
+    format!("{} seqs, {} tokens", limits.max_num_seqs, limits.max_num_batched_tokens).into()
+}
+
+fn budget(stage: &StageFit) -> Line {
+    let fraction = stage.limits.gpu_memory_utilization;
+    match (stage.budget_bytes, stage.kind) {
+        (Some(budget), _) => format!("{budget} at {fraction}").into(),
+        (None, None) => format!("{} at {fraction}", format::UNKNOWN).into(),
+        (None, Some(_)) => "what it uses".into(),
+    }
+}
+
+fn concurrency(stage: &StageFit) -> Line {
+    let length = format::known(stage.limits.max_model_len, format::count);
+    marked(
+        stage.max_concurrency.map(|requests| format!("{requests:.2} × {length}")),
+        stage.basis.kv_cache,
+    )
+}
