@@ -151,20 +151,8 @@ impl Deploy {
 
     /// The stages, in the file's order. A setting of the wrong type or range is an error.
     pub fn stages(&self) -> Result<Vec<Stage>, Error> {
-        let (stages, faults) = self.stages_and_faults();
+        let (stages, faults) = stage::read_all(self);
         faults.into_iter().next().map_or(Ok(stages), Err)
-    }
-
-    pub(crate) fn stages_and_faults(&self) -> (Vec<Stage>, Vec<Error>) {
-        let streaming = self.document().given("async_chunk");
-        let fault = |node: &Node| Some(node.wrong_type("`async_chunk`", read::flag(node).err()?));
-        let (mut stages, mut faults) = (Vec::new(), Vec::from_iter(streaming.and_then(fault)));
-        for entry in self.document().items(self.schema().list_key()) {
-            let (stage, its_faults) = stage::from_entry(entry, self);
-            stages.push(stage);
-            faults.extend(its_faults);
-        }
-        (stages, faults)
     }
 
     /// What the files probably do not mean, in the order of the files and their lines.

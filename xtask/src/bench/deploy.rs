@@ -77,8 +77,8 @@ fn generate(folder: &Path, stages: usize) -> anyhow::Result<PathBuf> {
     let in_overlay =
         |id| format!("  - stage_id: {id}\n    default_sampling_params: {{top_k: 5}}\n");
     let shared = "context: 4096\ndefaults: &defaults {max_num_seqs: 8, enforce_eager: on}\n";
-    let base = format!("{shared}stages:\n{}", String::from_iter((0..stages).map(in_base)));
-    let overlay = String::from_iter((0..stages).rev().map(in_overlay));
+    let base = format!("{shared}stages:\n{}", (0..stages).map(in_base).collect::<String>());
+    let overlay: String = (0..stages).rev().map(in_overlay).collect();
 
     stagefit_files::write(&folder.join(format!("base-{stages}.yaml")), base)?;
     let path = folder.join(format!("overlay-{stages}.yaml"));

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::deploy::is_same_file;
 use crate::yaml::Writer;
-use crate::{Deploy, Error, Node, Schema, Warning, file, key_path};
+use crate::{Deploy, Error, Node, Schema, Warning, file, key_path, stage};
 
 mod difference;
 mod relocate;
@@ -184,5 +184,5 @@ fn faults(deploy: &Deploy) -> Vec<String> {
         }
         error.to_string()
     };
-    deploy.stages_and_faults().1.into_iter().map(describe).collect()
+    stage::read_all(deploy).1.into_iter().map(describe).collect()
 }

@@ -14,7 +14,7 @@ pub(crate) mod spelling;
 
 pub use overview::{Overview, StageOverview};
 pub use placement::{Device, Rank};
-pub(crate) use settings::from_entry;
+pub(crate) use settings::read_all;
 
 /// The two layouts of a deploy file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -24,7 +24,11 @@ pub(crate) fn truthy(node: &Node) -> bool {
 }
 
 pub(crate) fn flag(node: &Node) -> Reading<bool> {
-    match python_text(&node.value).to_lowercase().as_str() {
+    let spelling = match &node.value {
+        Value::List(_) | Value::Map(_) => String::new(),
+        scalar => python_text(scalar).to_lowercase(),
+    };
+    match spelling.as_str() {
         "true" | "yes" | "on" | "y" | "t" | "1" => Ok(true),
         "false" | "no" | "off" | "n" | "f" | "0" => Ok(false),
         _ => Err("true or false"),

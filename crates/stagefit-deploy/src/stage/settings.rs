@@ -1,6 +1,7 @@
 //! From a stage's entry in the flattened document to a [`Stage`].
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use stagefit_units::StageId;
 
@@ -17,17 +18,10 @@ const OTHER_FLAGS: [&str; 3] =
 pub(super) struct Settings {
     schema: Schema,
     entry: Node,
-    pipeline_wide: Vec<(&'static str, Node)>,
+    pipeline_wide: Arc<[(&'static str, Node)]>,
 }
 
 impl Settings {
-    fn new(entry: &Node, deploy: &Deploy) -> Self {
-        let schema = deploy.schema();
-        let shared = keys::PIPELINE_WIDE.into_iter().filter(|_| schema == Schema::Stages);
-        let shared = shared.filter_map(|key| Some((key, deploy.document().get(key)?.clone())));
-        Self { schema, entry: entry.clone(), pipeline_wide: shared.collect() }
-    }
-
     pub(super) fn node(&self, key: &str) -> Option<Cow<'_, Node>> {
         let shared = || self.pipeline_wide.iter().find(|(name, _)| *name == key);
         spelling::effective(&self.entry, self.schema, key)
@@ -36,19 +30,33 @@ impl Settings {
     }
 }
 
-/// The stage, and its settings of the wrong type or range, which it has as if they were unset.
-pub(crate) fn from_entry(entry: &Node, deploy: &Deploy) -> (Stage, Vec<Error>) {
-    let id = entry.stage_id().expect("each file's shape was checked");
-    let mut reader = Reader { id, settings: Settings::new(entry, deploy), faults: Vec::new() };
+/// The stages, and their settings of the wrong type or range, which they have as if unset.
+pub(crate) fn read_all(deploy: &Deploy) -> (Vec<Stage>, Vec<Error>) {
+    let (schema, document) = (deploy.schema(), deploy.document());
+    let shared = keys::PIPELINE_WIDE.into_iter().filter(|_| schema == Schema::Stages);
+    let shared: Arc<[_]> =
+        shared.filter_map(|key| Some((key, document.get(key)?.clone()))).collect();
+    let not_a_flag = |node: &Node| Some(node.wrong_type("`async_chunk`", read::flag(node).err()?));
+    let mut faults = Vec::from_iter(document.given("async_chunk").and_then(not_a_flag));
+    let stages = document.items(schema.list_key()).iter().map(|entry| {
+        let id = entry.stage_id().expect("each file's shape was checked");
+        let settings =
+            Settings { schema, entry: entry.clone(), pipeline_wide: Arc::clone(&shared) };
+        stage(Reader { id, settings, faults: &mut faults }, deploy)
+    });
+    (stages.collect(), faults)
+}
+
+fn stage(mut reader: Reader, deploy: &Deploy) -> Stage {
     let fraction = deploy.engine_version().default_memory_fraction();
     let length = reader.settings.node("max_model_len");
     let is_auto = length.and_then(|node| read::number(&node)) == Some(-1.0);
     for key in OTHER_FLAGS {
         reader.optional(key, read::flag);
     }
-    let stage = Stage {
-        id,
-        origin: entry.origin.clone(),
+    Stage {
+        id: reader.id,
+        origin: reader.settings.entry.origin.clone(),
         devices: reader.optional("devices", read::devices),
         num_replicas: reader.degree("num_replicas"),
         parallel: reader.parallel(),
@@ -62,7 +70,7 @@ pub(crate) fn from_entry(entry: &Node, deploy: &Deploy) -> (Stage, Vec<Error>) {
         block_size: reader.optional("block_size", read::count),
         enforce_eager: reader.or("enforce_eager", read::flag, false),
         async_scheduling: reader.optional("async_scheduling", read::flag),
-        async_chunk: match entry.get("async_chunk") {
+        async_chunk: match reader.settings.entry.get("async_chunk") {
             Some(Node { value: Value::Bool(false), origin, .. }) => {
                 Setting { value: false, origin: origin.clone() }
             }
@@ -77,17 +85,16 @@ pub(crate) fn from_entry(entry: &Node, deploy: &Deploy) -> (Stage, Vec<Error>) {
         stage_type: reader.optional("stage_type", read::text),
         env: reader.or("env", read::variables, Vec::new()).value,
         settings: reader.settings,
-    };
-    (stage, reader.faults)
+    }
 }
 
-struct Reader {
+struct Reader<'a> {
     id: StageId,
     settings: Settings,
-    faults: Vec<Error>,
+    faults: &'a mut Vec<Error>,
 }
 
-impl Reader {
+impl Reader<'_> {
     fn optional<T>(&mut self, key: &str, read: fn(&Node) -> Reading<T>) -> Option<Setting<T>> {
         let node = self.settings.node(key)?;
         let fault = |expected| node.wrong_type(format!("`{key}` of stage {}", self.id), expected);

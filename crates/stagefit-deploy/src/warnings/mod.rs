@@ -31,6 +31,8 @@ pub struct Warning {
 pub enum Concern {
     #[error("the engine has no key `{key}`; did you mean `{suggestion}`?")]
     Misspelt { key: String, suggestion: String },
+    #[error("the key `{key}` holds a no-break space, which YAML takes for a letter; retype it")]
+    NoBreakSpace { key: String },
     #[error("`{key}` has no effect, because `{winner}` ({winner_at}) outranks it; keep one")]
     Shadowed { key: String, winner: String, winner_at: Origin },
     #[error("the engine does not read `{key}` here; write it as `{spelling}`")]

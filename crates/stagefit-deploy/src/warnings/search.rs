@@ -42,7 +42,7 @@ impl Search<'_> {
             if keys::top_level().any(|known| known == key) {
                 self.false_as_text(key, node);
             } else if self.is_referred_to(key) {
-                // It holds a value for others.
+                // It holds a value for other keys to use.
             } else if keys::OF_STAGES.contains(key) {
                 let spelling = format!("stages.ID.{key}");
                 self.warn(node.origin(), Concern::Misplaced { key: key.to_owned(), spelling });
@@ -70,6 +70,7 @@ impl Search<'_> {
         let signs = [format!("${{{key}"), format!("{key}: &")];
         let mut files = self.deploy.bases.iter().chain([&self.deploy.file]);
         let mentioned = |text: &str| signs.iter().any(|sign| text.contains(sign));
+        // Searching the files is slow, and matters only for a key that would raise a warning.
         let suspect = keys::OF_STAGES.contains(key) || slip_for(key, keys::top_level()).is_some();
         suspect && files.any(|file| mentioned(&file.text))
     }
@@ -189,7 +190,9 @@ impl Search<'_> {
     }
 
     fn misspelt<'k>(&mut self, key: &str, node: &Node, known: impl Iterator<Item = &'k str>) {
-        if !keys::OF_STAGES.contains(key)
+        if key.contains('\u{a0}') {
+            self.warn(node.origin(), Concern::NoBreakSpace { key: key.trim().to_owned() });
+        } else if !keys::OF_STAGES.contains(key)
             && let Some(suggestion) = slip_for(key, known)
         {
             let (key, suggestion) = (key.to_owned(), suggestion.to_owned());

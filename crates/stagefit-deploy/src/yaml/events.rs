@@ -53,15 +53,24 @@ impl<'a> Events<'a> {
         }
         let context = error.context().zip(error.context_mark());
         let context = context.map(|(doing, from)| format!(", {doing} from line {}", from.line + 1));
-        let hint = match rest.chars().next() {
-            Some('{') if self.text[..self.text.len() - rest.len()].ends_with('$') => {
-                "; inside brackets, put `${...}` in quotes"
-            }
-            _ => "",
-        };
+        let hint = hint(&self.text[..self.text.len() - rest.len()], rest);
         let (problem, column, context) =
             (error.problem(), mark.column + 1, context.unwrap_or_default());
         Error::Syntax { at, problem: format!("{problem} at column {column}{context}{hint}") }
+    }
+}
+
+/// The likely cause of an error between `before` and `rest`, where libyaml's words do not say it.
+fn hint(before: &str, rest: &str) -> &'static str {
+    let mut near = before.rsplit('\n').take(2).chain(rest.lines().next());
+    if before.ends_with('$') && rest.starts_with('{') {
+        "; inside brackets, put `${...}` in quotes"
+    } else if rest.starts_with("```") {
+        "; remove the Markdown fence"
+    } else if near.any(|line| line.contains('\u{a0}')) {
+        "; replace the no-break spaces on this line or the one before with plain ones"
+    } else {
+        ""
     }
 }
 

@@ -22,6 +22,8 @@ fn mistakes_name_the_file_the_line_and_the_cause() {
         ("- a", ["a.yaml:1", "must be a mapping"]),
         ("a:\n\tb: 1", ["a.yaml:2", "tab"]),
         ("a: 1\nb: \u{1}", ["a.yaml:2", "control characters"]),
+        ("a:\u{a0}1\nb: 2", ["a.yaml:2", "no-break spaces"]),
+        ("```yaml\na: 1", ["a.yaml:1", "Markdown fence"]),
         ("a: 1\n---\nb: 1", ["a.yaml:2", "second document"]),
         ("a: {b: ${c}}", ["a.yaml:1", "put `${...}` in quotes"]),
         ("a: [!b, c]", ["a.yaml:1", "not valid YAML"]),

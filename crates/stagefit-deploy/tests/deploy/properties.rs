@@ -55,7 +55,7 @@ fn document() -> impl Strategy<Value = Json> {
             stage["stage_id"] = json!(id);
             stage
         });
-        json!({"connectors": {"shm": connectors}, "stages": Json::from_iter(stages)})
+        json!({"connectors": {"shm": connectors}, "stages": stages.collect::<Json>()})
     })
 }
 

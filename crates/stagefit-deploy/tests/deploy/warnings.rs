@@ -16,6 +16,7 @@ fn each_slip_is_found_on_its_line() {
         (stage("enforce_eager: 'false'"), ["a.yaml:3", "is text"]),
         (stage("devices: '0,1'"), ["a.yaml:3", "lists 2 devices"]),
         (stage("devices: '1'\n  num_replicas: 2"), ["a.yaml:3", "cannot be placed"]),
+        (stage("\u{a0}seed: 1"), ["a.yaml:3", "no-break space"]),
         ("base_confg: b.yaml".to_owned(), ["a.yaml:1", "`base_config`"]),
         ("max_num_seqs: 4".to_owned(), ["a.yaml:1", "stages.ID.max_num_seqs"]),
         ("stage_args: []".to_owned(), ["a.yaml:1", "rejects `stage_args`"]),
