@@ -2,10 +2,12 @@
 
 A script never finishes importing, and a module may call or register a function right after defining
 it. So the body's own lines are traced, and only until the last statement that binds a hooked name.
+Tracing slows all Python code, so it also rests while the body imports.
 """
 
 from __future__ import annotations
 
+import builtins
 import os
 import sys
 
@@ -37,6 +39,7 @@ class Follower:
         self._hooks: list[Hook] = []
         self._seen: dict[str, object] = {}
         self._last_line = 0
+        self._import: Any = builtins.__import__
 
     @classmethod
     def of_module(cls, module: Any, hooks: list[Hook]) -> Follower:
@@ -58,6 +61,27 @@ class Follower:
         current: object = sys.gettrace()
         if current is self:
             sys.settrace(self._outer)
+        self._restore_import()
+
+    def _replace_import(self) -> None:
+        # If the program has wrapped ours by now, wrapping theirs in turn would make a loop.
+        if builtins.__import__ == self._import:
+            builtins.__import__ = self._import_untraced
+
+    def _restore_import(self) -> None:
+        if builtins.__import__ == self._import_untraced:
+            builtins.__import__ = self._import
+
+    def _import_untraced(self, *args: Any, **kwargs: Any) -> Any:
+        current: object = sys.gettrace()
+        if current is not self:  # Another thread, or someone who kept this function.
+            return self._import(*args, **kwargs)
+        self.__exit__()
+        try:
+            return self._import(*args, **kwargs)
+        finally:
+            self.__enter__()
+            self._replace_import()
 
     def __call__(self, frame: FrameType, event: str, argument: object) -> Any:
         if self._choose is None or frame.f_code.co_name != "<module>":
@@ -75,6 +99,7 @@ class Follower:
                 else:
                     hook.note_missing(list(lines))
             if self._hooks:
+                self._replace_import()
                 return self._on_line
         self.__exit__()
         return None
