@@ -6,16 +6,42 @@ use std::process::ExitCode;
 use clap::Parser;
 
 mod bench;
+mod checks;
+mod e2e;
+mod experiment;
+mod gpu_check;
+mod launcher;
+mod reference;
+mod stress;
 mod workspace;
 
 #[derive(Debug, Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Build, check the GPU, and run `stagefit hw-emulation`, here or through a launcher
+    HwEmulation(experiment::Args),
+    /// Build, check the GPU, and run `stagefit init-profile`, here or through a launcher
+    InitProfile(experiment::Args),
+    GpuCheck(gpu_check::Args),
+    /// Run the built-in speech pipeline through each command; the first use downloads it
+    E2e,
+    Stress(stress::Args),
     Bench(bench::Args),
+    Reference(reference::Args),
 }
 
-fn main() -> anyhow::Result<ExitCode> {
-    match Task::parse() {
+fn main() -> ExitCode {
+    let done = match Task::parse() {
+        Task::HwEmulation(args) => args.run("hw-emulation"),
+        Task::InitProfile(args) => args.run("init-profile"),
+        Task::GpuCheck(args) => args.run(),
+        Task::E2e => e2e::run(),
+        Task::Stress(args) => args.run(),
         Task::Bench(args) => args.run(),
-    }
+        Task::Reference(args) => args.run(),
+    };
+    done.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
 }

@@ -17,17 +17,19 @@ pub(crate) fn cargo() -> OsString {
 
 /// Builds a package's binary with optimisations, and returns its path.
 pub(crate) fn release_binary(package: &str) -> anyhow::Result<PathBuf> {
-    let messages = cmd!(
-        cargo(),
-        "build",
-        "--release",
-        "--message-format=json-render-diagnostics",
-        "-p",
-        package
-    )
-    .dir(root())
-    .read()
-    .with_context(|| format!("cannot build {package}"))?;
+    binary(package, "release")
+}
+
+pub(crate) fn debug_binary(package: &str) -> anyhow::Result<PathBuf> {
+    binary(package, "dev")
+}
+
+fn binary(package: &str, profile: &str) -> anyhow::Result<PathBuf> {
+    let format = "--message-format=json-render-diagnostics";
+    let messages = cmd!(cargo(), "build", "--profile", profile, format, "-p", package)
+        .dir(root())
+        .read()
+        .with_context(|| format!("cannot build {package}"))?;
     let executable = |line: &str| {
         let message: serde_json::Value = serde_json::from_str(line).ok()?;
         message["executable"].as_str().map(PathBuf::from)

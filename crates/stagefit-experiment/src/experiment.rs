@@ -137,6 +137,11 @@ impl Experiment {
         Ok(Self { kind, settings, host: stagefit_hardware::probe_host(), jobs })
     }
 
+    /// The machine that the runs are made on.
+    pub fn host(&self) -> &Profile {
+        &self.host
+    }
+
     /// What each run of this shard would launch, with its files under `folder`. This checks the
     /// programs, prompts and deploy files, and starts nothing.
     pub fn launches(&self, folder: &Path) -> Result<Vec<PlannedLaunch>, Error> {

@@ -13,6 +13,11 @@ const MAX_CPUS: usize = 8192;
 pub struct CpuSet(BTreeSet<usize>);
 
 impl CpuSet {
+    /// For a sentence: `CPU 3`, or `CPUs 0-3`.
+    pub fn in_words(&self) -> String {
+        format!("CPU{} {self}", if self.len() == 1 { "" } else { "s" })
+    }
+
     /// How many CPUs the set holds.
     pub fn len(&self) -> usize {
         self.0.len()

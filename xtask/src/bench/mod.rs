@@ -13,6 +13,7 @@ mod fit;
 mod measure;
 mod ops;
 mod profile;
+mod runner;
 mod timeline;
 
 /// Measure the speed and memory goals, and fail if one is missed
@@ -24,6 +25,7 @@ pub(crate) struct Args {
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 enum Group {
+    Runner,
     Deploy,
     Fit,
     Timeline,
@@ -81,6 +83,7 @@ impl Args {
 impl Group {
     fn measure(self, bench: &Bench) -> anyhow::Result<Vec<Goal>> {
         match self {
+            Self::Runner => runner::goals(bench),
             Self::Deploy => deploy::goals(bench),
             Self::Fit => fit::goals(bench),
             Self::Timeline => timeline::goals(bench),

@@ -30,8 +30,8 @@ fn on_memory(row: &Row, pool: &Pool, target: &Target, peaks: &Peaks) -> Option<S
         ),
         _ => return None,
     };
-    let shrink = if row.deploy_config.is_some() {
-        "Lower the stages' memory in the deploy file"
+    let shrink = if row.deploy_config.is_some() && !peaks.devices.is_empty() {
+        "Lower the stages' fractions, by hand or with `stagefit size`"
     } else {
         "Shrink the model or its caches"
     };

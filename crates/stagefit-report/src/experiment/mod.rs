@@ -1,7 +1,7 @@
 //! Views for `hw-emulation` and `init-profile`.
 
 use stagefit_experiment::{Kind, PlannedLaunch, Row, Summary, Variant};
-use stagefit_runner::{Limits, Pin};
+use stagefit_runner::{Limits, Pin, Status};
 
 use crate::{Line, Page, Table, Tone, cells, format, hardware, run, timeline};
 
@@ -41,7 +41,7 @@ pub fn summary(summary: &Summary) -> Page {
 /// How one run ended, in a few words.
 pub fn outcome(row: &Row) -> Line {
     if !row.succeeded() {
-        let status = row.status.filter(|status| *status != stagefit_runner::Status::Ok);
+        let status = row.status.filter(|status| *status != Status::Ok);
         let cause = row
             .failure
             .as_ref()
@@ -94,7 +94,7 @@ fn limits(limits: &Limits) -> Option<String> {
     let parts = [
         limits.pin.as_ref().map(|pin| match pin {
             Pin::Cores(count) => format!("up to {count} cores"),
-            Pin::List(cpus) => format!("CPUs {cpus}"),
+            Pin::List(cpus) => cpus.in_words(),
         }),
         limits.isa.map(|isa| format!("at most {isa}")),
         limits.show_memory.map(|memory| format!("{} of memory shown", memory.total)),
@@ -120,9 +120,11 @@ fn problems(row: &Row) -> Vec<Line> {
     if !row.succeeded() {
         lines.push(outcome(row) + format!(". Its log is {}/stdout.log.", row.name()));
     }
-    if let Some(failure) = row.failure.as_ref().filter(|failure| {
-        failure.line.is_some() || row.status != Some(stagefit_runner::Status::Failed)
-    }) {
+    // Without a line of the log, a failure only restates the status.
+    let adds_to_the_rest = |failure: &&stagefit_timeline::Failure| {
+        failure.line.is_some() || (row.status != Some(Status::Failed) && row.advice.is_empty())
+    };
+    if let Some(failure) = row.failure.as_ref().filter(adds_to_the_rest) {
         lines.extend(
             failure
                 .line

@@ -21,10 +21,11 @@ pub(super) fn page(summary: &Summary) -> Page {
     if let Some(table) = phases(summary) {
         page.heading("Critical path by phase (medians)").table(table);
     }
-    if let Some(row) = summary.rows.iter().find(|row| row.succeeded()) {
+    if let Some(row) = typical_run(summary) {
+        let worth_a_change = row.findings.iter().filter(|finding| finding.at_stake_s > 0.0);
         page.titled_list(
             &format!("What to change in {}", row.group()),
-            row.findings.iter().map(timeline::finding),
+            worth_a_change.map(timeline::finding),
         );
         if !row.imports.is_empty() {
             page.heading(format!("Imports in {}", row.name())).table(imports(&row.imports));
@@ -42,6 +43,15 @@ pub(super) fn page(summary: &Summary) -> Page {
         );
     }
     page
+}
+
+/// The median start of the first config that started.
+fn typical_run(summary: &Summary) -> Option<&Row> {
+    let started = || summary.rows.iter().filter(|row| row.succeeded());
+    let config = started().next()?.group();
+    let mut runs: Vec<&Row> = started().filter(|row| row.group() == config).collect();
+    runs.sort_by(|a, b| a.init_s.unwrap_or(0.0).total_cmp(&b.init_s.unwrap_or(0.0)));
+    Some(runs[(runs.len() - 1) / 2])
 }
 
 fn answer(baseline: &Comparison, all: &[Comparison]) -> Line {
@@ -138,10 +148,12 @@ fn phases(summary: &Summary) -> Option<Table> {
         let median = |runs: &[&Row]| {
             Spread::of(&runs.iter().map(|row| figure(row)).collect::<Vec<_>>()).map(|it| it.median)
         };
-        let figures = columns.iter().map(|(_, runs)| {
-            median(runs).filter(|&median| median > 0.0).map(show).unwrap_or_default()
-        });
-        table.row([title.to_owned()].into_iter().chain(figures));
+        let figures: Vec<Option<f64>> =
+            columns.iter().map(|(_, runs)| median(runs).filter(|&median| median > 0.0)).collect();
+        if figures.iter().any(Option::is_some) {
+            let figures = figures.into_iter().map(|figure| figure.map(show).unwrap_or_default());
+            table.row([title.to_owned()].into_iter().chain(figures));
+        }
     };
     for name in &shown {
         add_row(name, &|row| row.critical_phases.get(*name).copied().unwrap_or(0.0), seconds);

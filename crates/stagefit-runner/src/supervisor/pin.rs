@@ -73,8 +73,10 @@ impl Pinning {
     }
 
     pub(super) fn lever(&self, cores_used: f64) -> Lever {
-        let mut lever =
-            Lever::held(format!("pinned to CPUs {}, using {cores_used:.2} on average", self.cpus));
+        let mut lever = Lever::held(format!(
+            "pinned to {}, using {cores_used:.2} cores on average",
+            self.cpus.in_words()
+        ));
         let got = self.cpus.len();
         match &self.wanted {
             Pin::Cores(count) if got < *count => {

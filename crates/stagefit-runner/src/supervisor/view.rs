@@ -41,7 +41,7 @@ impl MachineView {
     pub(super) fn prepare(cpus: Option<&CpuSet>, memory: Option<MemoryView>) -> Self {
         let shown = [
             memory.map(|memory| format!("{} of memory", memory.total)),
-            cpus.map(|cpus| format!("CPUs {cpus}")),
+            cpus.map(CpuSet::in_words),
         ];
         let shown: Vec<String> = shown.into_iter().flatten().collect();
         if shown.is_empty() {

@@ -105,6 +105,10 @@ pub(crate) struct Flags {
     #[arg(long, value_name = "I/N", help_heading = "Runs")]
     pub(super) shard: Option<Shard>,
 
+    /// Refuse to start on a host without a GPU, such as the wrong node of a cluster
+    #[arg(long, help_heading = "Runs")]
+    pub(super) require_gpu: bool,
+
     /// Check everything and show what would be launched, but start nothing
     #[arg(long, help_heading = "Runs")]
     pub(super) dry_run: bool,

@@ -68,6 +68,10 @@ fn carry_out<C: ExperimentCommand>(
         return command.list(&mut workloads).map(|()| Exit::Yes);
     }
     let experiment = command.define(&mut workloads, flags.settings()?)?;
+    ensure!(
+        !flags.require_gpu || !experiment.host().gpus.is_empty(),
+        "no GPU is visible here; check nvidia-smi and CUDA_VISIBLE_DEVICES, or drop --require-gpu"
+    );
     let earlier = earlier.map(|earlier| experiment.resume(earlier)).transpose()?;
     let output_dir = flags.output_dir(C::KIND);
     let launches = experiment.launches(&output_dir.join("TIMESTAMP"))?;
@@ -75,6 +79,7 @@ fn carry_out<C: ExperimentCommand>(
         return flags.format.print(&launches, || view::launches(&launches)).map(|()| Exit::Yes);
     }
 
+    output::note(format_args!("Host: {}", stagefit_report::hardware::summary(experiment.host())));
     workloads.set_up()?;
     let mut results = earlier.map_or_else(|| experiment.begin(&output_dir, typed), Ok)?;
     let mut display = progress::Display::new();

@@ -1,0 +1,98 @@
+//! What supervision costs.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use duct::{Expression, Handle, cmd};
+use procfs::process::Process;
+use stagefit_units::Bytes;
+
+use super::measure::{quietly, race};
+use super::{Bench, Goal};
+
+const BARE_PYTHON: &str = "import subprocess; subprocess.run(['true'])";
+/// Eight processes with 2 GiB that they share and 256 MiB each of their own.
+const LARGE_TREE: &str = "
+import os, time
+shared = bytearray(b'x') * 2**31
+for _ in range(7):
+    if os.fork() == 0:
+        break
+own = bytearray(b'y') * 2**28
+time.sleep(60)
+";
+const ONE_GB_OF_LINES: &str = "yes 'a line of output, as long as a usual one' | head -c 1000000000";
+
+pub(super) fn goals(bench: &Bench) -> anyhow::Result<Vec<Goal>> {
+    let supervised = |command: &[&str]| {
+        let flags = ["run", "--output-dir", "run", "--"];
+        cmd(&bench.stagefit, [&flags, command].concat()).dir(bench.scratch.path())
+    };
+    // A version manager's shim would slow the peer.
+    let python = cmd!("python3", "-c", "import sys; print(sys.executable)").read()?;
+    let (ours_s, python_s) = race(
+        101,
+        || quietly(&supervised(&["true"])),
+        || quietly(&cmd!(&python, "-c", BARE_PYTHON)),
+    )?;
+    let tree = watch(&supervised(&[&python, "-c", LARGE_TREE]))?;
+    let output = watch(&supervised(&["sh", "-c", ONE_GB_OF_LINES]))?;
+    let peak = tree.peak.max(output.peak);
+    Ok(vec![
+        Goal {
+            subject: "`run -- true`, against a Python `subprocess.run` script",
+            target: "at most half the time",
+            measured: format!(
+                "{:.2} of it ({:.1} ms against {:.1} ms)",
+                ours_s / python_s,
+                ours_s * 1e3,
+                python_s * 1e3
+            ),
+            met: ours_s <= python_s / 2.0,
+        },
+        Goal {
+            subject: "Sampling 8 processes and 4 GiB for a minute",
+            target: "under 1% of a core",
+            measured: format!("{:.2}%", tree.cores * 100.0),
+            met: tree.cores < 0.01,
+        },
+        Goal {
+            subject: "Memory of `run` and its supervisor, also with 1 GB of output",
+            target: "under 20 MiB",
+            measured: peak.to_string(),
+            met: peak < Bytes::mib(20),
+        },
+    ])
+}
+
+/// The cost of `stagefit` and its supervisor together, without the workload's.
+struct Cost {
+    cores: f64,
+    peak: Bytes,
+}
+
+fn watch(command: &Expression) -> anyhow::Result<Cost> {
+    let (running, start) = (command.stdout_null().stderr_null().start()?, Instant::now());
+    let ours = own_processes(&running)?;
+    let (mut cpu_ns, mut peak_kib) = ([0; 2], [0; 2]);
+    while running.try_wait()?.is_none() {
+        for (at, process) in ours.iter().enumerate() {
+            cpu_ns[at] = process.schedstat().map_or(cpu_ns[at], |it| it.sum_exec_runtime);
+            peak_kib[at] = process.status().ok().and_then(|it| it.vmhwm).unwrap_or(peak_kib[at]);
+        }
+        thread::sleep(Duration::from_millis(20));
+    }
+    Ok(Cost {
+        cores: Duration::from_nanos(cpu_ns.iter().sum()).div_duration_f64(start.elapsed()),
+        peak: Bytes::kib(peak_kib.iter().sum()),
+    })
+}
+
+fn own_processes(running: &Handle) -> anyhow::Result<[Process; 2]> {
+    let caller = Process::new(running.pids()[0].cast_signed())?;
+    thread::sleep(Duration::from_millis(100));
+    let is_its_child = |it: &Process| it.stat().is_ok_and(|stat| stat.ppid == caller.pid);
+    let supervisor = procfs::process::all_processes()?.flatten().find(is_its_child);
+    Ok([caller, supervisor.context("there is no supervisor")?])
+}

@@ -1,0 +1,95 @@
+//! The main job on real speech. Times are reported, never judged: CI machines are shared.
+
+use std::fs;
+use std::process::ExitCode;
+
+use anyhow::{Context, ensure};
+
+use crate::checks::{Product, expect, mib, number, run_all};
+use crate::workspace;
+
+const SMALL_BOARD: &str = r#"{"arch": "x86_64", "n_logical": 1, "ram_total_bytes": "128MiB"}"#;
+
+pub(crate) fn run() -> anyhow::Result<ExitCode> {
+    let product = Product::in_new_folder(&workspace::release_binary("stagefit")?, "e2e")?;
+    Ok(run_all(
+        &product,
+        &[
+            ("real speech fits two classes", two_classes),
+            ("it does not fit a small board", small_board),
+            ("--strict stops it there", strict),
+            ("its start is attributed", start),
+            ("its bottleneck is the audio stage", bottleneck),
+            ("results become a report and compare", report),
+        ],
+    ))
+}
+
+fn two_classes(product: &Product) -> anyhow::Result<String> {
+    let cases = "--workload speech --cases jetson_orin_8g,x86_cpu_avx2";
+    let summary =
+        product.json(&format!("$STAGEFIT hw-emulation {cases} --output-dir classes --json"), 0)?;
+    for row in [&summary["rows"][0], &summary["rows"][1]] {
+        expect(row, "/verdict", "fits")?;
+        ensure!(row["keeps_up"].is_boolean(), "no speech was measured");
+        ensure!(row["levers"]["cpus"]["state"] != "not_applied", "the cores were not pinned");
+    }
+    let row = &summary["rows"][1];
+    Ok(format!(
+        "{:.0} MiB, ready in {:.2} s, first audio in {:.0} ms, real-time factor {:.3}",
+        mib(row, "/peak_memory_bytes")?,
+        number(row, "/init_s")?,
+        number(row, "/ttfa_p50")?,
+        number(row, "/rtf_total_p50")?
+    ))
+}
+
+fn small_board(product: &Product) -> anyhow::Result<String> {
+    product.write("small.json", SMALL_BOARD)?;
+    let summary = product.json("$STAGEFIT hw-emulation --cases small.json --json", 1)?;
+    expect(&summary, "/rows/0/verdict", "does_not_fit")?;
+    expect(&summary, "/rows/0/status", "ok")?;
+    Ok(summary["rows"][0]["advice"][0].as_str().context("there is no advice")?.to_owned())
+}
+
+fn strict(product: &Product) -> anyhow::Result<String> {
+    let summary = product.json("$STAGEFIT hw-emulation --cases small.json --strict --json", 3)?;
+    expect(&summary, "/rows/0/status", "out_of_memory")?;
+    Ok(summary["rows"][0]["error"].as_str().context("there is no reason")?.to_owned())
+}
+
+fn start(product: &Product) -> anyhow::Result<String> {
+    let summary =
+        product.json("$STAGEFIT init-profile --configs default,lazy_load --imports --json", 0)?;
+    let (usual, lazy) = (&summary["rows"][0], &summary["rows"][1]);
+    number(usual, "/imports/0/total_s")?;
+    let loading_s = number(usual, "/phases_by_stage/1/load_model")?;
+    ensure!(lazy["phases_by_stage"]["1"]["load_model"].is_null(), "lazy_load loaded the voice");
+    Ok(format!(
+        "{:.0}% of {:.2} s in named phases, {loading_s:.2} s of it loading the voice",
+        100.0 * number(usual, "/attributed_fraction")?,
+        number(usual, "/total_s")?
+    ))
+}
+
+fn bottleneck(product: &Product) -> anyhow::Result<String> {
+    let hooks =
+        "--hook speech_stages:Phonemes.process=phonemes --hook speech_stages:Audio.process=audio";
+    let pipeline = "$STAGEFIT hw-emulation --cases x86_cpu_avx2";
+    let profile = product.json(&format!("$STAGEFIT profile {hooks} --json -- {pipeline}"), 0)?;
+    expect(&profile, "/bottleneck", "audio")?;
+    expect(&profile, "/stages/1/stage", "phonemes")?;
+    Ok(format!(
+        "{:.2} s, against {:.3} s for phonemes",
+        number(&profile, "/stages/0/self_seconds")?,
+        number(&profile, "/stages/1/self_seconds")?
+    ))
+}
+
+fn report(product: &Product) -> anyhow::Result<String> {
+    let results = fs::read_dir(product.folder.join("classes"))?.next().context("no results")??;
+    let html = fs::read_to_string(results.path().join("report.html")).context("report.html")?;
+    ensure!(html.contains("jetson_orin_8g") && html.contains("<svg"), "the report is incomplete");
+    product.json("$STAGEFIT compare classes classes --json", 0)?;
+    Ok(format!("{} KiB of HTML", html.len() / 1024))
+}
