@@ -2,9 +2,13 @@
 #![allow(clippy::unwrap_used, reason = "a failed step should fail the test")]
 
 mod deploy;
+mod experiment;
 mod fit;
+mod gpus;
+mod hardware;
 mod ops;
 mod profile;
 mod report;
+mod run;
 mod support;
 mod timeline;

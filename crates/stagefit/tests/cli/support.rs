@@ -3,8 +3,11 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
 /// A path under the repository's `fixtures/`.
@@ -51,6 +54,12 @@ impl Scratch {
         command
     }
 
+    /// Starts a command line, and discards what it prints.
+    pub(crate) fn start(&self, line: &str) -> Child {
+        let mut command = self.command(shlex::split(line).unwrap());
+        command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+    }
+
     /// Runs a command line that is split as a shell would, and expects `status`.
     #[track_caller]
     pub(crate) fn run(&self, line: &str, status: i32) -> Printed {
@@ -84,4 +93,18 @@ pub(crate) fn expect_status(command: &mut Command, status: i32) -> Printed {
     let printed = Printed { stdout: text(&output.stdout), stderr: text(&output.stderr) };
     assert_eq!(output.status.code(), Some(status), "{}\n{}", printed.stdout, printed.stderr);
     printed
+}
+
+pub(crate) fn send(child: &Child, signal: Signal) {
+    kill_process(Pid::from_child(child), signal).unwrap();
+}
+
+/// The deadline only keeps a failing test from hanging.
+#[track_caller]
+pub(crate) fn wait_until(holds: impl Fn() -> bool) {
+    let deadline = Instant::now() + Duration::from_mins(1);
+    while !holds() {
+        assert!(Instant::now() < deadline, "it never happened");
+        thread::sleep(Duration::from_millis(10));
+    }
 }

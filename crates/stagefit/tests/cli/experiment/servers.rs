@@ -1,0 +1,115 @@
+//! Workloads that serve.
+
+use super::{column, results, with_server};
+use crate::support::{Scratch, expect_status};
+
+const SPEECH: &str = "requests: {kind: speech, sample_rate: 8000, prompts: [one, two]}\n";
+const EMULATE: &str = "hw-emulation --workload w.yaml --output-dir out --json";
+
+#[test]
+fn speech_gets_a_verdict_and_its_pace() {
+    let scratch = with_server(SPEECH);
+    scratch.write("prompts.txt", "\u{feff}Déjà vu\r\n\r\nsecond\r\n");
+    let line = format!("{EMULATE} --cases jetson_orin_8g --prompts prompts.txt --repeat 2");
+    let row = scratch.run(&line, 0).json()["rows"][0].take();
+    assert_eq!((row["verdict"].as_str(), row["keeps_up"].as_bool()), (Some("fits"), Some(true)));
+    assert_eq!(row["memory"]["host_memory_only"], true);
+    assert_eq!(row["levers"]["gpu"]["state"], "not_applied");
+    assert_eq!(row["samples"]["ttfa_p50"].as_array().unwrap().len(), 4);
+    let log = scratch.read(results(&scratch).join("jetson_orin_8g/stdout.log"));
+    assert_eq!(log.matches("asked Déjà vu\n").count(), 3, "{log}");
+}
+
+#[test]
+fn slow_speech_is_a_no_only_under_a_requirement() {
+    let scratch = with_server(&format!("{SPEECH}env: {{AUDIO_SECONDS: 0.01}}"));
+    let line = format!("{EMULATE} --cases x86_cpu_avx2");
+    assert_eq!(scratch.run(&line, 0).json()["rows"][0]["keeps_up"], false);
+    let row = scratch.run(&format!("{line} --max-rtf 1"), 1).json()["rows"][0].take();
+    assert_eq!(
+        (row["verdict"].as_str(), row["unmet"].as_array().unwrap().len()),
+        (Some("fits"), 1)
+    );
+}
+
+#[test]
+fn text_gets_its_first_token_and_its_pace() {
+    let scratch = with_server("requests: {kind: completion, prompts: [one]}");
+    let row = scratch.run(&format!("{EMULATE} --cases x86_cpu_avx2"), 0).json()["rows"][0].take();
+    assert!(row["ttft_p50"].as_f64().unwrap() >= 10.0);
+    assert!(row["tokens_per_s_p50"].as_f64().unwrap() > 0.0 && row["rtf_total_p50"].is_null());
+}
+
+#[test]
+fn a_dead_server_is_noticed_and_explained_and_the_rest_go_on() {
+    let scratch = with_server("variants: [{name: dies, args: [--die]}, {name: lives}]");
+    let summary = scratch.run("init-profile --workload w.yaml --json", 1).json();
+    assert_eq!(column(&summary, "status"), ["failed", "ok"]);
+    assert_eq!(summary["rows"][0]["failure"]["cause"], "kv_cache_too_small");
+}
+
+#[test]
+fn a_start_that_only_puts_work_off_is_pointed_out() {
+    let variants =
+        "variants: [{name: warm, args: [--slow-start]}, {name: lazy, args: [--slow-first]}]";
+    let scratch = with_server(&format!("{SPEECH}{variants}"));
+    let printed = scratch.run("init-profile --workload w.yaml", 0).stdout;
+    assert!(printed.contains("put off") && printed.contains("One run cannot tell"), "{printed}");
+}
+
+#[test]
+fn a_run_over_budget_finishes_unless_it_is_strict() {
+    let scratch = Scratch::new();
+    scratch.write("small.json", r#"{"n_logical": 1, "ram_total_bytes": "64MiB"}"#);
+    scratch.write("grow.py", "import time\nheld = b'x' * (100 << 20)\ntime.sleep(2)");
+    scratch.write("w.yaml", "command: python3 grow.py");
+    let line = format!("{EMULATE} --cases small.json,x86_cpu_avx2");
+    for (flag, status, outcome) in [("", 1, "ok"), ("--strict", 3, "out_of_memory")] {
+        let summary = scratch.run(&format!("{line} {flag}"), status).json();
+        assert_eq!(column(&summary, "verdict"), ["does_not_fit", "fits"]);
+        assert_eq!(column(&summary, "status"), [outcome, "ok"]);
+    }
+}
+
+#[test]
+fn a_variant_edits_a_copy_and_its_fresh_cache_is_removed() {
+    let scratch = Scratch::new();
+    let deploy = "stages:\n  - {stage_id: 0, enforce_eager: false}\n";
+    scratch.write("deploy.yaml", deploy).write(
+        "w.yaml",
+        "command: [sh, -c, 'cat $0; test -d $CACHE && echo $CACHE > cache', '{deploy}']\ndeploy: deploy.yaml",
+    );
+    let mine =
+        "variants: [{name: mine, set: {stages.0.enforce_eager: true}, fresh_caches: [CACHE]}]";
+    scratch.write("mine.yaml", mine);
+    let line =
+        "init-profile --workload w.yaml --variants mine.yaml --configs mine --output-dir out";
+    scratch.run(line, 0);
+    assert!(
+        scratch.read(results(&scratch).join("mine/stdout.log")).contains("enforce_eager: true")
+    );
+    assert_eq!(scratch.read("deploy.yaml"), deploy);
+    assert!(!std::path::Path::new(scratch.read("cache").trim()).exists());
+}
+
+#[test]
+fn import_time_goes_to_packages_and_the_users_sitecustomize_still_runs() {
+    let scratch = Scratch::new();
+    scratch.write("lib/sitecustomize.py", "print('customised')");
+    scratch.write("lib/heavy/__init__.py", "import time; time.sleep(1)");
+    scratch.write("w.yaml", "command: python3 -c 'import heavy'\nenv: {PYTHONPATH: '{dir}/lib'}");
+    let summary =
+        scratch.run("init-profile --workload w.yaml --imports --output-dir out --json", 0).json();
+    assert!(summary["rows"][0]["imports"][0]["packages"]["heavy"].as_f64().unwrap() >= 1.0);
+    assert!(scratch.read(results(&scratch).join("default/stdout.log")).contains("customised"));
+}
+
+#[test]
+fn results_hold_no_secret() {
+    let scratch = with_server("env: {MY_API_KEY: key-in-the-file}");
+    let line = format!("{EMULATE} --cases x86_cpu_avx2 -- --api-key key-typed-in key-from-outside");
+    let mut command = scratch.command(line.split(' '));
+    expect_status(command.env("HF_TOKEN", "key-from-outside"), 0);
+    let found = duct::cmd!("grep", "-rlE", "key-(in|typed|from)", results(&scratch)).unchecked();
+    assert_eq!(found.read().unwrap(), "");
+}

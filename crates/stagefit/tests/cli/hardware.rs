@@ -1,0 +1,30 @@
+//! `probe` and `targets`.
+
+use crate::support::{Scratch, expect_status};
+
+#[test]
+fn a_probe_is_a_valid_case_and_overrides_the_next_probe() {
+    let scratch = Scratch::new();
+    let mut board = scratch.run("probe --json", 0).json();
+    board["cpu_model"] = "a board".into();
+    scratch.write("my board.json", board.to_string()).write("w.yaml", "command: 'true'");
+
+    let summary = scratch.run("hw-emulation --workload w.yaml --cases 'my board.json' --json", 0);
+    assert_eq!(summary.json()["rows"][0]["case"], "my board");
+    let mut probe = scratch.command(["probe", "--json"]);
+    let overridden = expect_status(probe.env("VLLM_OMNI_HW_PROFILE", "my board.json"), 0);
+    assert_eq!(overridden.json()["cpu_model"], "a board");
+}
+
+#[test]
+fn what_an_empty_root_does_not_say_is_unknown() {
+    let scratch = Scratch::new();
+    scratch.write("root/proc/cpuinfo", "");
+    assert!(scratch.run("probe --root root --json", 0).json()["ram_total_bytes"].is_null());
+    scratch.run("probe --root nowhere", 2).complains_of(&["nowhere"]);
+}
+
+#[test]
+fn the_catalogue_is_listed() {
+    insta::assert_snapshot!(Scratch::new().run("targets", 0).stdout);
+}
