@@ -58,6 +58,8 @@ pub struct Record {
     pub cpu_user_s: f64,
     /// The whole tree's CPU time in the kernel.
     pub cpu_system_s: f64,
+    /// The share of its CPUs' time that other programs took; `None` for a run under a second.
+    pub cpu_contention: Option<f64>,
     /// The most anonymous and shared memory that the tree held, with shared pages counted once.
     pub peak_memory_bytes: Bytes,
     /// Whether that is the kernel's peak for the largest process, because sampling saw less.

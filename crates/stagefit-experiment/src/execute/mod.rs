@@ -180,7 +180,7 @@ fn fill_outcome(row: &mut Row, record: &Record, is_server: bool) {
         _ => record.stop_reason.clone().or(Some(exit)),
     };
     row.status = Some(status);
-    row.wall_s = Some(record.wall_s);
+    (row.wall_s, row.cpu_contention) = (Some(record.wall_s), record.cpu_contention);
     row.levers = Some(record.levers.clone());
     row.peak_memory_bytes = Some(record.peak_memory_bytes);
     row.peak_rss_gib = Some(record.peak_summed_rss_bytes.as_gib());

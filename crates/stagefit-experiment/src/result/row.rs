@@ -47,6 +47,8 @@ pub struct Row {
     pub failure: Option<Failure>,
     /// The whole run's time.
     pub wall_s: Option<f64>,
+    /// The share of its CPUs' time that other programs took.
+    pub cpu_contention: Option<f64>,
 
     /// Whether the peak fits the target.
     pub verdict: Option<Verdict>,

@@ -12,6 +12,8 @@ pub use emulation::cases;
 pub use starts::configs;
 
 const MOST_NAMES: usize = 12;
+/// Other programs that take this share of a run's CPUs show in its times.
+const BUSY_HOST: f64 = 0.2;
 
 /// An experiment's results: the answers first, then each run's evidence and advice.
 pub fn summary(summary: &Summary) -> Page {
@@ -19,6 +21,9 @@ pub fn summary(summary: &Summary) -> Page {
         Kind::HwEmulation => emulation::page(summary),
         Kind::InitProfile => starts::page(summary),
     };
+    if let Some(caution) = busy_host(summary) {
+        page.paragraph(caution);
+    }
     let missing = summary.missing();
     if !missing.is_empty() {
         let lead = summary.shard.map_or_else(
@@ -112,6 +117,19 @@ fn host_caution(summary: &Summary) -> Option<String> {
         "Times are those of this host ({}) inside the limits below. They are not the targets' own.",
         hardware::summary(host)
     ))
+}
+
+pub(crate) fn busy_host(summary: &Summary) -> Option<Line> {
+    let shares = summary.rows.iter().filter_map(|row| row.cpu_contention);
+    let busy: Vec<f64> = shares.filter(|&share| share >= BUSY_HOST).collect();
+    let most = format::percent(busy.iter().copied().reduce(f64::max)?);
+    let runs = format!("{} of {} runs", busy.len(), summary.rows.len());
+    Some(
+        Tone::Caution.paint("The host was busy.")
+            + format!(
+                " Other programs took up to {most} of the CPUs' time in {runs}, which slows them."
+            ),
+    )
 }
 
 /// Why a run failed or missed a requirement, and what to change.

@@ -9,6 +9,7 @@ use crate::protocol::{self, Launch, SUPERVISE_FLAG};
 use crate::{RECORD_FILE, Spec};
 
 mod cleanup;
+mod contention;
 mod events;
 mod gpu;
 mod guard;

@@ -98,6 +98,10 @@ impl Pinning {
     }
 }
 
+pub(super) fn allowed_cpus() -> CpuSet {
+    sched_getaffinity(None).map(|mask| cpus_in(&mask)).unwrap_or_default()
+}
+
 fn mask_of(cpus: &CpuSet) -> Mask {
     let mut mask = Mask::new();
     cpus.iter().filter(|&cpu| cpu < Mask::MAX_CPU).for_each(|cpu| mask.set(cpu));

@@ -6,13 +6,14 @@ use stagefit_hardware::Isa;
 use stagefit_units::Bytes;
 
 use super::cleanup::{self, Cleanup, Reaper};
+use super::contention::Contention;
 use super::events::{Event, Events};
 use super::gpu::GpuMeter;
 use super::history::History;
 use super::libraries::Libraries;
 use super::memory::MemoryMeter;
 use super::output_index::OutputIndex;
-use super::pin::Pinning;
+use super::pin::{Pinning, allowed_cpus};
 use super::process::Snapshot;
 use super::tree::Tree;
 use super::view::MachineView;
@@ -49,6 +50,7 @@ pub(super) struct Watch<'a> {
     started_at: f64,
     secrets: Secrets,
     pinning: Option<Pinning>,
+    contention: Contention,
     view: MachineView,
     output: OutputIndex,
     tree: Tree,
@@ -77,6 +79,8 @@ impl<'a> Watch<'a> {
             format!("cannot become a subreaper, so descendants could be left behind: {error}")
         })?;
 
+        let contention =
+            Contention::begin(pinning.as_ref().map_or_else(allowed_cpus, |it| it.cpus.clone()));
         let (start, history) = (Instant::now(), History::new());
         let started_at = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
         let pid = launch::spawn(spec, &log, pinning.as_ref(), &mut view)
@@ -88,6 +92,7 @@ impl<'a> Watch<'a> {
             started_at,
             secrets: Secrets::from_env(&spec.env),
             pinning,
+            contention,
             view,
             output,
             tree: Tree::new(),
@@ -241,7 +246,8 @@ impl<'a> Watch<'a> {
         let kernel_peak = usage.max_rss.saturating_sub(history.peak_file_pages);
         let peak = history.peak.max(kernel_peak);
         let gpu = self.gpu.as_ref().and_then(GpuMeter::summary);
-        let cores_used = (usage.user_s + usage.system_s) / wall.as_secs_f64();
+        let cpu_s = usage.user_s + usage.system_s;
+        let cores_used = cpu_s / wall.as_secs_f64();
         let mut memory = guard::memory_lever(limits.guard, peak);
         if ending.status != Status::OutOfMemory
             && limits.guard.host.is_some_and(|limit| peak > limit)
@@ -258,6 +264,7 @@ impl<'a> Watch<'a> {
             wall_s: wall.as_secs_f64(),
             cpu_user_s: usage.user_s,
             cpu_system_s: usage.system_s,
+            cpu_contention: self.contention.share(cpu_s, self.start.elapsed().as_secs_f64()),
             peak_memory_bytes: peak,
             peak_from_kernel: kernel_peak > history.peak,
             max_rss_bytes: usage.max_rss,
