@@ -24,6 +24,8 @@ pub struct CacheOptions {
     /// Whether tokens that leave a window are freed, as they are unless the engine's hybrid cache
     /// manager is off.
     pub frees_windows: bool,
+    /// Whether prefixes are cached, for which a recurrent layer beside attention keeps a second state.
+    pub caches_prefixes: bool,
 }
 
 impl CacheOptions {
@@ -36,6 +38,7 @@ impl CacheOptions {
             layers: None,
             block_size: 16,
             frees_windows: true,
+            caches_prefixes: false,
         }
     }
 }
@@ -46,6 +49,7 @@ pub struct CacheLayout {
     groups: Vec<Layer>,
     block_size: u64,
     block_bytes: Bytes,
+    states_per_request: u64,
 }
 
 impl CacheLayout {
@@ -61,7 +65,7 @@ impl CacheLayout {
         };
         let state = geometry.state.map_or(Bytes::ZERO, |state| state.bytes(options.dtype, ranks));
         let step = options.block_size.max(1);
-        let (block_size, page) = if geometry.layers.iter().any(|layer| layer.attends()) {
+        let (block_size, page) = if geometry.attends() {
             let block_size = step.saturating_mul(state.0.div_ceil((token * step).0.max(1)).max(1));
             (block_size, token * block_size)
         } else {
@@ -76,7 +80,13 @@ impl CacheLayout {
             groups: groups.into_iter().map(|(kind, _)| kind).collect(),
             block_size,
             block_bytes: (page * group_size as u64).max(Bytes(1)),
+            states_per_request: if options.caches_prefixes && geometry.attends() { 2 } else { 1 },
         }
+    }
+
+    /// The unit in which the pool is handed out.
+    pub fn block_bytes(&self) -> Bytes {
+        self.block_bytes
     }
 
     /// What one more token takes while every window still holds it, padding layers included.
@@ -96,7 +106,7 @@ impl CacheLayout {
                 blocks(in_flight.saturating_add(window - 1)).saturating_add(1)
             }
             Layer::Chunked(chunk) => blocks(in_flight.saturating_add(chunk)),
-            Layer::State => 1,
+            Layer::State => self.states_per_request,
             Layer::Uncached => 0,
         };
         self.groups.iter().map(|kind| self.block_bytes * of_group(kind)).sum()

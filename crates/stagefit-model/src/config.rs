@@ -24,9 +24,14 @@ const INHERITED: [&str; 4] = ["dtype", "torch_dtype", "quantization_config", "ti
 pub struct Config(Map<String, Value>);
 
 impl Config {
-    /// The family of the model, such as `llama`.
-    pub fn model_type(&self) -> Option<&str> {
+    pub(crate) fn model_type(&self) -> Option<&str> {
         self.text("model_type")
+    }
+
+    /// Every name that the config gives its model: the type, and then the classes.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let single = ["model_type", "architecture", "_class_name"].map(|key| self.text(key));
+        single.into_iter().flatten().chain(self.texts("architectures").unwrap_or_default())
     }
 
     /// The section at a dotted `path`, such as `talker_config.text_config`.

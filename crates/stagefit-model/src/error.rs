@@ -45,3 +45,18 @@ pub enum Error {
     #[error(transparent)]
     File(#[from] stagefit_files::Error),
 }
+
+impl Error {
+    /// Whether the model cannot be had from here, as against being damaged.
+    pub fn is_out_of_reach(&self) -> bool {
+        matches!(
+            self,
+            Self::NotAModel { .. }
+                | Self::NotCached { .. }
+                | Self::NotFound { .. }
+                | Self::Gated { .. }
+                | Self::Refused { .. }
+                | Self::Network { .. }
+        )
+    }
+}

@@ -85,7 +85,7 @@ pipelines:
       - *tts_talker
       - *tts_code2wav
 
-  # Of the rest, only the kinds of stage are known.
+  # Of the rest, only the kinds of stage are known, and the weights of a stage that is a whole model.
   arktts:
     streams: true
     stages:
@@ -102,12 +102,15 @@ pipelines:
       - {name: audex_tta_thinker, kind: autoregressive}
       - {name: audex_xcodec, kind: generation}
   audex_tts:
+    aliases: [nemotron_labs_audex]
     streams: true
     stages: [{name: audex_thinker, kind: autoregressive}, {name: audex_code2wav, kind: generation}]
   auk:
+    aliases: [AuKForConditionalGeneration]
     streams: false
     stages: [{name: encoder, kind: autoregressive}, {name: dit, kind: diffusion}]
   bagel:
+    aliases: [BagelForConditionalGeneration]
     streams: false
     stages: [{name: thinker, kind: autoregressive}, {name: dit, kind: diffusion}]
   bagel_single_stage:
@@ -142,6 +145,7 @@ pipelines:
   gepard:
     stages: [{name: gepard, kind: autoregressive}]
   glm_image:
+    aliases: [GlmImageForConditionalGeneration, GlmImagePipeline]
     streams: false
     stages: [{name: ar, kind: autoregressive}, {name: dit, kind: diffusion}]
   glm_tts:
@@ -150,9 +154,11 @@ pipelines:
   Gr00tN1d7:
     stages: [{name: diffusion, kind: diffusion}]
   higgs_audio_v2:
+    aliases: [HiggsAudioV2ForConditionalGeneration]
     streams: true
     stages: [{name: higgs_audio_v2, kind: autoregressive}, {name: code2wav, kind: generation}]
   higgs_multimodal_qwen3:
+    aliases: [HiggsMultimodalQwen3ForConditionalGeneration]
     streams: true
     stages: [{name: higgs_audio_v3, kind: autoregressive}, {name: code2wav, kind: generation}]
   hunyuan_image3_ar:
@@ -163,7 +169,8 @@ pipelines:
     streams: false
     stages: [{name: AR, kind: autoregressive}, {name: dit, kind: diffusion}]
   hunyuan_video_15:
-    stages: [{name: dit, kind: diffusion}]
+    aliases: [HunyuanVideo15Pipeline]
+    stages: [{name: dit, kind: diffusion, weights: [{}]}]
   indextts2:
     streams: false
     stages:
@@ -179,14 +186,17 @@ pipelines:
   lingbot_world:
     stages: [{name: diffusion, kind: diffusion}]
   mammoth_moda2:
+    aliases: [Mammothmoda2Model, MammothModa2ForConditionalGeneration]
     streams: false
     stages: [{name: ar, kind: autoregressive}, {name: dit, kind: diffusion}]
   mammoth_moda2_ar:
     stages: [{name: ar, kind: autoregressive}]
   mimo_audio:
+    aliases: [MiMoAudioModel, MiMoV2ASRForCausalLM]
     streams: true
     stages: [{name: fused_thinker_talker, kind: autoregressive}, {name: code2wav, kind: generation}]
   ming_flash_omni:
+    aliases: [MingFlashOmniForConditionalGeneration, BailingMM2NativeForConditionalGeneration]
     streams: false
     stages: [{name: thinker, kind: autoregressive}, {name: ming_tts, kind: generation}]
   ming_flash_omni_image:
@@ -197,6 +207,7 @@ pipelines:
   ming_flash_omni_tts:
     stages: [{name: ming_tts, kind: generation}]
   ming_image:
+    aliases: [MingImageForConditionalGeneration, MingImageDiffusionPipeline]
     streams: false
     stages: [{name: mllm, kind: autoregressive}, {name: dit, kind: diffusion}]
   ming_tts:
@@ -206,6 +217,7 @@ pipelines:
     streams: true
     stages: [{name: llm, kind: autoregressive}, {name: audio_vae, kind: generation}]
   minicpmo_4_5:
+    aliases: [MiniCPMO45OmniForConditionalGeneration]
     streams: true
     stages:
       - {name: llm, kind: autoregressive}
@@ -215,6 +227,7 @@ pipelines:
     streams: false
     stages: [{name: encoder, kind: autoregressive}, {name: dit, kind: diffusion}]
   minimax_music3:
+    aliases: [MiniMaxMusic3ForConditionalGeneration]
     streams: true
     stages:
       - {name: minimax_music3_ar, kind: autoregressive}
@@ -233,6 +246,7 @@ pipelines:
     streams: true
     stages: [{name: moss_tts, kind: autoregressive}, {name: moss_tts_codec, kind: generation}]
   nemotron_voicechat:
+    aliases: [nemotron_labs_voicechat]
     streams: true
     stages:
       - {name: thinker, kind: autoregressive}
@@ -260,4 +274,5 @@ pipelines:
       - {name: audio_generation, kind: autoregressive}
       - {name: audio_tokenizer, kind: generation}
   wan2_2_ti2v:
-    stages: [{name: dit, kind: diffusion}]
+    aliases: [WanPipeline]
+    stages: [{name: dit, kind: diffusion, weights: [{}]}]

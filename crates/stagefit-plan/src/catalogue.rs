@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::Deserialize;
+use stagefit_model::Config;
 use stagefit_sizing::{Kind, Workspace};
 use stagefit_units::{Bytes, StageId};
 
@@ -24,6 +25,9 @@ pub struct Catalogue {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct PipelineEntry {
+    /// Other names that select it: model types, and the classes in a model's config.
+    #[serde(default)]
+    aliases: Vec<String>,
     /// Whether its stages can hand each other chunks.
     pub(crate) streams: Option<bool>,
     /// In the order of their ids, from 0.
@@ -80,7 +84,21 @@ impl Catalogue {
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&PipelineEntry> {
-        self.pipelines.get(name)
+        self.pipelines.get(self.key_of(name)?)
+    }
+
+    /// The name of the pipeline that goes by `name`.
+    pub(crate) fn key_of(&self, name: &str) -> Option<&str> {
+        let by_alias =
+            || self.pipelines.iter().find(|(_, it)| it.aliases.iter().any(|a| a == name));
+        self.pipelines.get_key_value(name).or_else(by_alias).map(|(key, _)| key.as_str())
+    }
+
+    /// The name of the pipeline that the engine chooses for a model.
+    pub(crate) fn key_for(&self, config: &Config) -> Option<&str> {
+        let key = config.names().find_map(|name| self.key_of(name))?;
+        let is_mute = config.flag("enable_audio_output") == Some(false);
+        self.key_of(&format!("{key}_thinker_only")).filter(|_| is_mute).or(Some(key))
     }
 }
 

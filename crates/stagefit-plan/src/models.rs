@@ -6,7 +6,6 @@ use std::collections::hash_map::Entry;
 use stagefit_deploy::{Deploy, Setting};
 use stagefit_model::{Checkpoint, Config, Geometry, Tensor, Weights};
 use stagefit_sizing::{Kind, Stage, StageWeights};
-use stagefit_units::Basis;
 
 use crate::catalogue::{PipelineEntry, StageEntry};
 use crate::{Error, Inputs};
@@ -34,28 +33,17 @@ impl<'a> Models<'a> {
     /// The pipeline's name: the file's `pipeline`, or else the model's type, as in the engine.
     /// Without a model, a file that has kept the name it was shipped under tells it too.
     pub(crate) fn pipeline_name(&mut self, deploy: &Deploy) -> Result<Option<String>, Error> {
-        let inputs = self.inputs;
-        let config = inputs
-            .model
-            .as_ref()
-            .map(|model| self.open(model))
-            .transpose()?
-            .map(Checkpoint::config);
-        let is_listed = |name: &String| inputs.catalogue.get(name).is_some();
-        let by_model = config.and_then(|config| {
-            let thinks_only = config.flag("enable_audio_output") == Some(false);
-            Some(format!(
-                "{}{}",
-                config.model_type()?,
-                if thinks_only { "_thinker_only" } else { "" }
-            ))
-        });
-        let stems =
-            [deploy.path()].into_iter().chain(deploy.bases()).filter_map(|path| path.file_stem());
-        let by_file = stems.map(|stem| stem.to_string_lossy().into_owned()).find(is_listed);
+        let Inputs { model, catalogue, .. } = self.inputs;
+        let checkpoint = model.as_ref().map(|model| self.open(model)).transpose()?;
+        let config = checkpoint.map(Checkpoint::config);
+        let by_model = config.and_then(|config| catalogue.key_for(config));
+        let files = [deploy.path()].into_iter().chain(deploy.bases());
+        let by_file = files
+            .filter_map(|path| path.file_stem()?.to_str())
+            .find_map(|stem| catalogue.key_of(stem));
         let is_language_model = config.is_some_and(|config| Geometry::from_config(config).is_ok());
-        let named = deploy.pipeline().map(str::to_owned);
-        Ok(named.or(by_model.filter(is_listed)).or(by_file.filter(|_| !is_language_model)))
+        let name = deploy.pipeline().or(by_model).or(by_file.filter(|_| !is_language_model));
+        Ok(name.map(str::to_owned))
     }
 
     /// All that is known of `written`, except its settings and devices.
@@ -66,7 +54,7 @@ impl<'a> Models<'a> {
         is_alone: bool,
     ) -> Result<Stage, Error> {
         let mut stage = Stage::new(written.id);
-        let model = model_of(written, self.inputs);
+        let model = self.reachable_model(written)?;
         let name = text(written.model_stage.as_ref());
         let listed = pipeline
             .and_then(|it| name.and_then(|name| it.named(name)).or(it.numbered(written.id)));
@@ -88,6 +76,23 @@ impl<'a> Models<'a> {
         Ok(stage)
     }
 
+    /// A model that only the file names may be out of reach here. Its stage is then unknown, and
+    /// the other stages still get their answer.
+    fn reachable_model(
+        &mut self,
+        written: &stagefit_deploy::Stage,
+    ) -> Result<Option<String>, Error> {
+        let Some(model) = model_of(written, self.inputs) else { return Ok(None) };
+        match self.open(&model) {
+            Err(Error::Model(problem)) if written.model.is_some() && problem.is_out_of_reach() => {
+                self.notes
+                    .push(format!("The model of stage {} was not read: {problem}.", written.id));
+                Ok(None)
+            }
+            other => other.map(|_| Some(model)),
+        }
+    }
+
     /// The entry of a stage that has a model to itself.
     fn own_entry(
         &mut self,
@@ -96,7 +101,7 @@ impl<'a> Models<'a> {
     ) -> Result<Option<StageEntry>, Error> {
         let catalogue = &self.inputs.catalogue;
         let config = self.open(model)?.config();
-        if let Some(pipeline) = config.model_type().and_then(|name| catalogue.get(name)) {
+        if let Some(pipeline) = catalogue.key_for(config).and_then(|name| catalogue.get(name)) {
             return Ok(text(written.model_stage.as_ref())
                 .and_then(|name| pipeline.named(name))
                 .cloned());
@@ -135,16 +140,7 @@ impl<'a> Models<'a> {
         }
         if stage.weights.is_none() {
             let read = self.headers(entry, model, &config.unwrap_or_default())?;
-            let weights = read.or_else(|| estimate(stage, entry));
-            if weights.is_some_and(|weights| weights.basis() == Basis::Estimated) {
-                let note = format!(
-                    "No safetensors were found in {model}, so its weights are estimated from its config."
-                );
-                if !self.notes.contains(&note) {
-                    self.notes.push(note);
-                }
-            }
-            stage.weights = weights.map(StageWeights::Tensors);
+            stage.weights = read.or_else(|| estimate(stage, entry)).map(StageWeights::Tensors);
         }
         Ok(())
     }

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use stagefit_deploy::{Deploy, EngineVersion, Options, Update};
 use stagefit_model::Locations;
-use stagefit_sizing::{Engine, Flavour, Pipeline, Version};
-use stagefit_units::{Bytes, StageId};
+use stagefit_sizing::{Engine, Flavour, Pipeline, Stage, StageWeights, Version};
+use stagefit_units::{Basis, Bytes, StageId};
 
 use crate::catalogue::PipelineEntry;
 use crate::models::Models;
@@ -130,6 +130,7 @@ impl Problem {
             let stages = &mut problem.pipeline.stages;
             problem.notes.extend(calibration.apply(stages, &problem.hardware.machine)?);
         }
+        problem.notes.extend(note_on_estimated_weights(&problem.pipeline.stages));
         Ok(problem)
     }
 
@@ -210,6 +211,22 @@ impl Problem {
         }));
         doubts
     }
+}
+
+fn note_on_estimated_weights(stages: &[Stage]) -> Option<String> {
+    let is_estimated = |stage: &&Stage| match stage.weights {
+        Some(StageWeights::Tensors(weights)) => {
+            weights.basis() == Basis::Estimated && stage.measured.weights.is_none()
+        }
+        _ => false,
+    };
+    let named: Vec<String> = stages.iter().filter(is_estimated).map(Stage::to_string).collect();
+    (!named.is_empty()).then(|| {
+        format!(
+            "Weights are estimated from the config, for want of safetensors headers: {}.",
+            named.join(", ")
+        )
+    })
 }
 
 fn overridden(deploy: &Deploy, updates: &[Update]) -> Result<Deploy, Error> {

@@ -60,6 +60,7 @@ pub(crate) fn read(
     settings.enforce_eager = written(&stage.enforce_eager);
     settings.async_scheduling = value(stage.async_scheduling.as_ref());
     settings.enable_chunked_prefill = flag("enable_chunked_prefill");
+    settings.enable_prefix_caching = flag("enable_prefix_caching");
     settings.disable_hybrid_kv_cache_manager = flag("disable_hybrid_kv_cache_manager");
     settings.tensor_parallel_size = stage.parallel.tensor.value.into();
     settings.pipeline_parallel_size = stage.parallel.pipeline.value.into();

@@ -66,8 +66,9 @@ impl Engine {
         self.version >= Version(0, 18)
     }
 
-    /// Up to 0.19 a window leaves room for one batch; by 0.30, for every batch in flight.
-    pub(crate) fn windows_cover_all_batches(self) -> bool {
+    /// By 0.30 a window leaves room for every batch in flight, hybrid models cache prefixes by
+    /// default, and the check of the pool sets one block aside. 0.19 does none of these.
+    pub(crate) fn has_stricter_cache(self) -> bool {
         self.version > Version(0, 19)
     }
 }

@@ -99,9 +99,9 @@ impl Search<'_> {
 
     fn raise_pool(&self, index: usize) -> Option<Pipeline> {
         let pool = self.pipeline.stages[index].settings.kv_cache_memory_bytes?;
-        let request = replay(self.pipeline, self.machine).stages[index].kv_request_bytes?;
-        (request > pool)
-            .then(|| self.switch(index, |set| set.kv_cache_memory_bytes = Some(request)))?
+        let margin = replay(self.pipeline, self.machine).stages[index].margin_bytes?;
+        let enough = pool + Bytes(u64::try_from(-margin).ok().filter(|&lack| lack > 0)?);
+        self.switch(index, |set| set.kv_cache_memory_bytes = Some(enough))
     }
 
     /// Too small a fraction starves the stage and too large a one its neighbours, so what works is
@@ -148,7 +148,7 @@ impl Search<'_> {
         let Refusal::Short { device, shortfall, .. } = refusal? else { return None };
         Some(Remedy {
             summary: format!(
-                "No setting is enough: at their least the stages need {shortfall} more of {device}. \
+                "No setting is enough: with every stage at its least, {device} is {shortfall} short. \
                  Use more memory, more ranks or quantised weights"
             ),
             changes: Vec::new(),

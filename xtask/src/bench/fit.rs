@@ -1,5 +1,67 @@
-use super::{Bench, Goal};
+//! A whole `fit` of a local checkpoint, against starting Python and importing `yaml`.
 
-pub(super) fn goals(_bench: &Bench) -> anyhow::Result<Vec<Goal>> {
-    anyhow::bail!("the fit benchmarks are not built yet")
+use std::fs;
+use std::path::Path;
+
+use anyhow::ensure;
+use duct::{Expression, cmd};
+use serde_json::json;
+
+use super::{Bench, Goal, measure};
+use crate::workspace;
+
+const ROUNDS: usize = 31;
+/// About as many as Qwen3-TTS has in each of its two files.
+const TENSORS: u64 = 500;
+
+pub(super) fn goals(bench: &Bench) -> anyhow::Result<Vec<Goal>> {
+    let peer = cmd!(workspace::python_with(&["pyyaml"])?, "-c", "import yaml");
+    let (fixtures, model) = (workspace::root().join("fixtures"), bench.scratch.path());
+    fs::copy(fixtures.join("models/speech/config.json"), model.join("config.json"))?;
+    write_header(&model.join("model.safetensors"), "talker", 4)?;
+    write_header(&model.join("speech_tokenizer/model.safetensors"), "decoder", 1)?;
+
+    let config = fixtures.join("deploy/speech.yaml");
+    let goal = |subject, card: &str, status| {
+        let fit =
+            cmd!(&bench.stagefit, "fit", "--config", &config, "--model", model, "--gpus", card);
+        let fit = fit.env_remove("CUDA_VISIBLE_DEVICES");
+        let (ours, theirs) =
+            measure::race(ROUNDS, || answers(&fit, status), || measure::quietly(&peer))?;
+        anyhow::Ok(Goal {
+            subject,
+            target: "sooner than Python can import yaml",
+            measured: format!(
+                "{:.1} times as fast ({:.1} ms against {:.1} ms)",
+                theirs / ours,
+                ours * 1e3,
+                theirs * 1e3
+            ),
+            met: ours < theirs,
+        })
+    };
+    Ok(vec![
+        goal("Say that a two-stage pipeline fits", "24GiB", 0)?,
+        goal("Say that it does not, and find what to change", "7GiB", 1)?,
+    ])
+}
+
+fn answers(fit: &Expression, status: i32) -> anyhow::Result<()> {
+    let output = fit.stdout_capture().unchecked().run()?;
+    ensure!(output.status.code() == Some(status), "fit ended with {}", output.status);
+    Ok(())
+}
+
+/// The start of a safetensors file whose tensors take `mib` each.
+fn write_header(path: &Path, prefix: &str, mib: u64) -> anyhow::Result<()> {
+    let tensor = |index: u64| {
+        let offsets = [index, index + 1].map(|at| (at * mib) << 20);
+        let entry = json!({"dtype": "BF16", "shape": [mib << 9, 1024], "data_offsets": offsets});
+        (format!("{prefix}.model.layers.{index}.mlp.up_proj.weight"), entry)
+    };
+    let header = (0..TENSORS).map(tensor).collect::<serde_json::Value>().to_string();
+    Ok(stagefit_files::write(
+        path,
+        [&(header.len() as u64).to_le_bytes(), header.as_bytes()].concat(),
+    )?)
 }

@@ -161,9 +161,13 @@ impl Geometry {
         Err(SplitError::Heads { ranks: tensor_ranks, heads, kind, possible })
     }
 
+    pub(crate) fn attends(&self) -> bool {
+        self.layers.iter().any(|layer| layer.attends())
+    }
+
     fn indivisible_heads(&self, ranks: u64) -> Option<(u64, &'static str)> {
         match self.attention {
-            _ if !self.layers.iter().any(|layer| layer.attends()) => None,
+            _ if !self.attends() => None,
             _ if !self.heads.is_multiple_of(ranks) => Some((self.heads, "attention")),
             // Fewer heads than ranks are copied, so either may divide the other.
             Attention::Grouped { kv_heads, .. }

@@ -154,7 +154,7 @@ impl Problem {
         proposal.report.refusal = Some(refusal.to_string());
         if let Refusal::Short { shortfall, least, .. } = refusal {
             let headroom = goal.headroom;
-            proposal.report.refusal = Some(format!("{refusal}, with {headroom} of headroom"));
+            proposal.report.refusal = Some(format!("{refusal} of leaving {headroom} free"));
             proposal.report.least.clone_from(least);
             proposal.report.shortfall_bytes = Some(*shortfall);
         }

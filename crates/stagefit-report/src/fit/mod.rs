@@ -70,7 +70,8 @@ fn advice_on_unknowns(report: &FitReport) -> Option<&'static str> {
     has_unknowns.then_some(if report.model.is_none() {
         "Name the model with --model, or give the log of a start with --calibrate."
     } else {
-        "Describe the stages in a file for --pipelines, or give --weights STAGE=SIZE, or the log of a start with --calibrate."
+        "Describe the stages in a file for --pipelines, or give the log of a start with --calibrate. \
+         --weights STAGE=SIZE supplies the weights alone."
     })
 }
 

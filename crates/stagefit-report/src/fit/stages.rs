@@ -9,10 +9,11 @@ const STAGES_IN_A_TABLE: usize = 3;
 
 type Row = (&'static str, fn(&StageFit) -> Line);
 
-const ROWS: [Row; 14] = [
+const ROWS: [Row; 15] = [
     ("kind", |it| format::known(it.kind, |kind| kind.to_string()).into()),
     ("replicas × ranks", |it| format!("{} × {}", it.replicas, it.ranks).into()),
-    ("batch", batch),
+    ("requests in a batch", |it| format::count(it.limits.max_num_seqs).into()),
+    ("tokens in a batch", |it| format::count(it.limits.max_num_batched_tokens).into()),
     ("budget", budget),
     ("weights", |it| size(it.weights_bytes, it.basis.weights)),
     ("activation", |it| size(it.activation_bytes, it.basis.activation)),
@@ -63,11 +64,6 @@ fn size(bytes: Option<Bytes>, basis: Option<Basis>) -> Line {
 
 fn cached(stage: &StageFit, cell: Line) -> Line {
     if matches!(stage.kind, None | Some(Kind::Autoregressive)) { cell } else { "-".into() }
-}
-
-fn batch(stage: &StageFit) -> Line {
-    let limits = &stage.limits;
-    format!("{} seqs, {} tokens", limits.max_num_seqs, limits.max_num_batched_tokens).into()
 }
 
 fn budget(stage: &StageFit) -> Line {

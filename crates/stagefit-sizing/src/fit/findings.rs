@@ -4,7 +4,7 @@ use stagefit_units::{Bytes, Verdict};
 
 use super::device::{Device, signed};
 use super::rank::{Rank, Started};
-use crate::change::joined;
+use crate::change::listed;
 use crate::{Cause, DeviceLedger, Engine, Finding, Flavour, Machine, Stage, StageFit};
 
 type Found = (Verdict, Cause, String);
@@ -90,7 +90,7 @@ fn busy(started: &Started, engine: Engine, machine: &Machine, devices: &[Device]
 
 fn small_pool(started: &Started, rank: &Rank, device: &Device) -> Option<Found> {
     let (stage, footprint) = (started.stage, &started.footprints[rank.footprint]);
-    let request = footprint.request.unwrap_or(Bytes(1));
+    let request = footprint.pool_for(1).unwrap_or(Bytes(1));
     if rank.pool >= signed(request) {
         return None;
     }
@@ -127,7 +127,7 @@ fn thin_pool(stage: &Stage, summary: &StageFit) -> Option<Found> {
 
 fn unknown(started: &Started) -> Option<Found> {
     let missing = started.footprints[0].missing(started.stage);
-    let message = format!("{} has unknown {}.", started.stage, joined(&missing, " and "));
+    let message = format!("{} has unknown {}.", started.stage, listed(&missing));
     (!missing.is_empty()).then_some((Verdict::Unknown, Cause::UnknownStage, message))
 }
 

@@ -49,7 +49,7 @@ pub(super) fn of(started: &Started) -> StageFit {
         kv_tokens: layout.zip(pool).and_then(|(layout, pool)| layout.tokens(pool)),
         kv_request_bytes: rank.request,
         max_concurrency: usable.zip(rank.request).map(|(pool, request)| pool.fraction_of(request)),
-        margin_bytes: signed_pool.zip(rank.request).map(|(pool, request)| pool - signed(request)),
+        margin_bytes: signed_pool.zip(rank.pool_for(1)).map(|(pool, least)| pool - signed(least)),
         error_bytes: budget.map_or(Bytes::ZERO, |_| rank.floor().error),
         basis: Bases {
             weights: basis(rank.weights),

@@ -70,6 +70,8 @@ pub(crate) struct Footprint {
     pub(crate) layout: Option<CacheLayout>,
     /// The KV bytes of one request of the longest length.
     pub(crate) request: Option<Bytes>,
+    /// The block that the engine never hands out.
+    null_block: Bytes,
     graphs_in_budget: bool,
 }
 
@@ -107,6 +109,11 @@ impl Footprint {
     /// What the fraction must cover before any KV; a lower bound if a part is unknown.
     pub(crate) fn floor(&self) -> Amount {
         self.parts().filter(|part| part.2).map(|part| part.1).sum()
+    }
+
+    /// The least pool that holds `requests` requests of the longest length.
+    pub(crate) fn pool_for(&self, requests: u64) -> Option<Bytes> {
+        Some(self.request? * requests + self.null_block)
     }
 
     pub(crate) fn floor_is_known(&self) -> bool {

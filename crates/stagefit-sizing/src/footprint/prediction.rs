@@ -1,6 +1,6 @@
 //! A rank's footprint before any measurement.
 
-use stagefit_model::{CacheLayout, CacheOptions, Dtype, Loading};
+use stagefit_model::{Attention, CacheLayout, CacheOptions, Dtype, Loading};
 use stagefit_units::{Basis, Bytes, Figure};
 
 use super::{ACTIVATION_ERROR, Amount, Footprint, GRAPHS_ERROR, WEIGHTS_ERROR, WORKSPACE_ERROR};
@@ -36,6 +36,10 @@ impl Rank<'_> {
             context: if self.on_cpu { Amount::NONE } else { Amount::process(context) },
             host: Amount::process(host),
             request: self.request(layout.as_ref()),
+            null_block: layout
+                .as_ref()
+                .filter(|_| self.engine.has_stricter_cache())
+                .map_or(Bytes::ZERO, CacheLayout::block_bytes),
             layout,
             graphs_in_budget: self.engine.counts_graphs_in_budget(),
         }
@@ -98,7 +102,10 @@ impl Rank<'_> {
         options.layers =
             Some(model.layers_of_rank(self.index, self.settings.pipeline_parallel_size));
         options.frees_windows = self.settings.disable_hybrid_kv_cache_manager != Some(true);
-        let default_block = if self.on_cpu { CPU_BLOCK_SIZE } else { options.block_size };
+        options.caches_prefixes =
+            self.settings.enable_prefix_caching.unwrap_or(self.engine.has_stricter_cache());
+        let large_blocks = self.on_cpu && matches!(model.attention, Attention::Grouped { .. });
+        let default_block = if large_blocks { CPU_BLOCK_SIZE } else { options.block_size };
         options.block_size = self.settings.block_size.unwrap_or(default_block);
         Some(CacheLayout::new(model, &options))
     }
@@ -113,7 +120,7 @@ impl Rank<'_> {
             return as_measured.map(|(_, bytes)| bytes).or_else(|| Some(measured.token? * length?));
         };
         let overlapped = self.settings.async_scheduling != Some(false) && !self.on_cpu;
-        let batches = if self.engine.windows_cover_all_batches() {
+        let batches = if self.engine.has_stricter_cache() {
             self.settings.pipeline_parallel_size + u64::from(overlapped)
         } else {
             1

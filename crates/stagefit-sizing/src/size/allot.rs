@@ -27,17 +27,18 @@ impl Allotter<'_> {
     }
 
     fn allot_stage(&self, stage: &mut Stage, ranks: &[Footprint], requests: u64) {
-        let request =
-            |rank: &Footprint| rank.request.filter(|_| stage.has_cache()).unwrap_or_default();
+        let pool_for = |rank: &Footprint, requests| {
+            rank.pool_for(requests).filter(|_| stage.has_cache()).unwrap_or_default()
+        };
         let in_bytes = self.machine.is_cpu() || stage.settings.kv_cache_memory_bytes.is_some();
         let budget = |rank: &Footprint| {
             let floor = rank.floor();
             // However the estimates err, one request has to fit.
             let error = if stage.has_cache() && !in_bytes { floor.error } else { Bytes::ZERO };
-            floor.bytes + (request(rank) * requests).max(request(rank) + error)
+            floor.bytes + pool_for(rank, requests).max(pool_for(rank, 1) + error)
         };
         let budget = ranks.iter().map(budget).max().unwrap_or_default();
-        let pool = ranks.iter().map(|rank| request(rank) * requests).max();
+        let pool = ranks.iter().map(|rank| pool_for(rank, requests)).max();
         let cards = stage.devices.iter().flatten().filter_map(|&it| self.machine.device(it));
         if let Some(smallest) = cards.map(|card| card.total).min() {
             let fraction = (budget.fraction_of(smallest) * STEPS).ceil() / STEPS;

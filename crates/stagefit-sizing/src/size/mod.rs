@@ -2,7 +2,7 @@
 
 use stagefit_units::{Bytes, StageId};
 
-use crate::change::joined;
+use crate::change::listed;
 use crate::footprint::Footprint;
 use crate::{DeviceLedger, Error, Kind, Limits, Machine, Pipeline, limits};
 
@@ -57,7 +57,7 @@ pub struct Plan {
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the messages say it")]
 pub enum Refusal {
-    #[error("even at their least the stages need {shortfall} more of {device}")]
+    #[error("with every stage at its least, {device} is {shortfall} short")]
     Short {
         device: String,
         /// It includes the headroom.
@@ -96,7 +96,7 @@ pub(crate) fn memory_only(
     for stage in &start.stages {
         let missing = Footprint::of_ranks(stage, start.engine, machine)[0].missing(stage);
         if !missing.is_empty() {
-            return Err(Refusal::Unknown { stage: stage.id, missing: joined(missing, " and ") });
+            return Err(Refusal::Unknown { stage: stage.id, missing: listed(&missing) });
         }
     }
     let allotter = Allotter { machine, goal };
@@ -106,10 +106,14 @@ pub(crate) fn memory_only(
     for (stage, &held) in lean.stages.iter().zip(&requests).filter(|(stage, _)| stage.has_cache()) {
         let seqs = Limits::of(stage, lean.engine, machine).max_num_seqs;
         if held > seqs {
-            notes.push(format!("The cache of {stage} holds {held} requests, but its max_num_seqs runs only {seqs} at once."));
+            notes.push(format!(
+                "The cache of {stage} holds {held} requests, but its max_num_seqs runs only {seqs} \
+                 at once."
+            ));
         } else if held < seqs && goal.concurrency.is_none() {
             notes.push(format!(
-                "Memory allows {stage} a cache for {held} of its {seqs} requests at full length; shorter requests take less."
+                "Memory allows {stage} a cache for {held} of its {seqs} requests at full length; \
+                 shorter requests take less."
             ));
         }
     }

@@ -1,0 +1,10 @@
+//! The library, as another crate uses it.
+#![cfg(test)]
+
+mod cache;
+mod checkpoints;
+mod geometry;
+#[cfg(feature = "hub")]
+mod hub;
+mod support;
+mod weights;

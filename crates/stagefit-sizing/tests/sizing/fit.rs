@@ -1,0 +1,135 @@
+use stagefit_sizing::{Cause, Engine, Kind, Machine, Part, Pipeline, Settings, Stage, fit};
+use stagefit_units::{Basis, Bytes, StageId, Verdict};
+
+use crate::support::{cards, causes, omni, pool, talker, vllm, vocoder};
+
+fn at(fraction: f64) -> Stage {
+    talker(4.0, |set| set.gpu_memory_utilization = Some(fraction))
+}
+
+#[test]
+fn the_pool_is_the_budget_less_the_floor() {
+    let answer = fit(&omni([at(0.5)]), &cards(&[24.0])).unwrap();
+    let stage = &answer.stages[0];
+    let floor =
+        stage.weights_bytes.unwrap() + stage.activation_bytes.unwrap() + stage.overhead_bytes;
+    assert_eq!(stage.kv_cache_bytes.unwrap() + floor, Bytes::gib(12));
+    let outside = stage.graphs_bytes.unwrap() + stage.context_bytes;
+    assert_eq!(answer.devices[0].used_bytes, Bytes::gib(12) + outside);
+}
+
+#[test]
+fn only_plain_vllm_from_0_21_pays_for_graphs_from_its_budget() {
+    let used = |mut engine: Engine, version: &str| {
+        engine.version = version.parse().unwrap();
+        let answer = fit(&Pipeline::new(engine, vec![at(0.5)]), &cards(&[24.0])).unwrap();
+        answer.devices[0].used_bytes == Bytes::gib(12) + answer.stages[0].context_bytes
+    };
+    assert!(used(Engine::vllm(), "0.21.0"));
+    assert!(!used(Engine::vllm(), "0.20.1") && !used(Engine::omni(), "0.30.0"));
+}
+
+#[test]
+fn on_a_busy_card_vllm_refuses_and_omni_takes_what_is_free() {
+    let mut card = pool(24.0);
+    card.free = Bytes::gib(12);
+    let busy = |pipeline: Pipeline| {
+        let answer = fit(&pipeline, &Machine::cards(vec![card.clone()])).unwrap();
+        answer.findings.iter().find(|it| it.cause == Cause::DeviceBusy).unwrap().verdict
+    };
+    assert_eq!(busy(vllm(at(0.9))), Verdict::DoesNotFit);
+    assert_eq!(busy(omni([at(0.9)])), Verdict::Marginal);
+}
+
+#[test]
+fn a_pool_in_bytes_must_hold_one_request_and_the_null_block() {
+    let answer = |pool| {
+        let stage = talker(4.0, |set| set.kv_cache_memory_bytes = Some(pool));
+        fit(&omni([stage]), &cards(&[24.0])).unwrap()
+    };
+    assert_eq!(causes(&answer(Bytes::gib(1))), [Cause::KvCacheTooSmall]);
+    let enough = answer(Bytes::mib(1026));
+    assert_eq!(
+        (enough.verdict, enough.stages[0].basis.kv_cache),
+        (Verdict::Fits, Some(Basis::Exact))
+    );
+}
+
+#[test]
+fn replicas_and_ranks_add_up_on_their_card() {
+    let mut replicated = at(0.3);
+    replicated.devices = vec![vec![1], vec![1]];
+    let wide = talker(8.0, |set| {
+        (set.tensor_parallel_size, set.gpu_memory_utilization) = (2, Some(0.2));
+    });
+    let answer = fit(&omni([replicated, wide]), &cards(&[80.0, 80.0])).unwrap();
+    let weights = |card: usize| -> Bytes {
+        let entries = answer.devices[card].entries.iter();
+        entries.filter(|it| it.part == Part::Weights).map(|it| it.bytes).sum()
+    };
+    assert_eq!([0, 1].map(weights), [4, 12].map(Bytes::gib));
+}
+
+#[test]
+fn a_parallel_start_charges_whole_fractions() {
+    let mut light = vocoder(0.5);
+    light.settings.gpu_memory_utilization = Some(0.4);
+    let mut pipeline = omni([at(0.375), light]);
+    assert_eq!(fit(&pipeline, &cards(&[20.0])).unwrap().verdict, Verdict::Fits);
+
+    pipeline.engine.parallel_start = true;
+    let answer = fit(&pipeline, &cards(&[20.0])).unwrap();
+    assert_eq!(causes(&answer), [Cause::AdmissionRefused]);
+    assert_eq!(
+        answer.devices[0].admission_bytes,
+        Some(Bytes::from_gib(7.5 + 8.0 + 2.0 * 2.0 + 2.0))
+    );
+    assert!(answer.remedies.iter().any(|it| it.summary.contains("one after another")));
+
+    pipeline.stages[1].kind = Some(Kind::Diffusion);
+    pipeline.stages[1].settings.gpu_memory_utilization = None;
+    assert!(causes(&fit(&pipeline, &cards(&[80.0])).unwrap()).contains(&Cause::AdmissionRefused));
+}
+
+#[test]
+fn unified_memory_holds_the_processes_too() {
+    let pipeline = omni([at(0.75)]);
+    assert_eq!(fit(&pipeline, &cards(&[10.0])).unwrap().verdict, Verdict::Fits);
+    assert!(
+        causes(&fit(&pipeline, &Machine::Unified(pool(10.0))).unwrap())
+            .contains(&Cause::OutOfMemory)
+    );
+}
+
+#[test]
+fn what_is_unknown_is_not_zero() {
+    let answer = fit(&omni([Stage::new(StageId(0))]), &cards(&[24.0])).unwrap();
+    assert_eq!(answer.verdict, Verdict::Unknown);
+    assert_eq!((answer.stages[0].weights_bytes, answer.stages[0].kv_cache_bytes), (None, None));
+}
+
+#[test]
+fn a_measurement_moves_with_the_settings() {
+    let activation = |seqs| {
+        let mut stage = talker(4.0, |set| set.max_num_seqs = Some(1024));
+        stage.measured.activation = Some(Bytes::gib(4));
+        stage.measured.settings = Some(stage.settings.clone());
+        stage.settings.max_num_seqs = Some(seqs);
+        let stage = fit(&vllm(stage), &cards(&[24.0])).unwrap().stages.remove(0);
+        (stage.activation_bytes.unwrap().as_gib().round() as u64, stage.basis.activation.unwrap())
+    };
+    assert_eq!([1024, 512].map(activation), [(4, Basis::Measured), (2, Basis::Estimated)]);
+}
+
+#[test]
+fn settings_that_no_machine_could_run_are_errors() {
+    let refuses = |set: fn(&mut Settings), words: &str| {
+        let error = fit(&vllm(talker(4.0, set)), &cards(&[24.0])).unwrap_err().to_string();
+        assert!(error.contains(words), "{error}");
+    };
+    refuses(|set| set.gpu_memory_utilization = Some(0.0), "above 0 and at most 1");
+    refuses(|set| set.gpu_memory_utilization = Some(f64::NAN), "above 0 and at most 1");
+    refuses(|set| set.tensor_parallel_size = 3, "does not divide");
+    refuses(|set| set.max_model_len = Some(131_073), "past the model's limit of 131072");
+    refuses(|set| set.max_num_seqs = Some(0), "max_num_seqs is 0");
+}

@@ -1,0 +1,55 @@
+use stagefit_model::Geometry;
+use stagefit_sizing::{
+    Cause, Engine, Fit, Kind, Machine, Pipeline, Pool, Settings, Stage, StageWeights, Workspace,
+};
+use stagefit_units::{Bytes, StageId};
+
+/// The sizes of Llama 3.1 8B: a token takes 128 KiB.
+const CONFIG: &str = r#"{"num_hidden_layers": 32, "hidden_size": 4096, "intermediate_size": 14336,
+    "num_attention_heads": 32, "num_key_value_heads": 8, "vocab_size": 128256,
+    "max_position_embeddings": 131072}"#;
+
+/// An autoregressive stage whose longest request takes 1 GiB.
+pub(crate) fn talker(weights_gib: f64, set: impl FnOnce(&mut Settings)) -> Stage {
+    let mut stage = Stage::new(StageId(0));
+    stage.kind = Some(Kind::Autoregressive);
+    stage.geometry = Some(Geometry::from_config(&CONFIG.parse().unwrap()).unwrap());
+    stage.weights = Some(StageWeights::Given(Bytes::from_gib(weights_gib)));
+    stage.settings.max_model_len = Some(8192);
+    set(&mut stage.settings);
+    stage.devices = vec![(0..stage.settings.ranks() as usize).collect()];
+    stage
+}
+
+/// A stage without a cache, with 1 GiB of workspace and 2 GiB of graphs.
+pub(crate) fn vocoder(weights_gib: f64) -> Stage {
+    let mut stage = Stage::new(StageId(0));
+    stage.kind = Some(Kind::Generation);
+    stage.weights = Some(StageWeights::Given(Bytes::from_gib(weights_gib)));
+    stage.workspace = Some(Workspace { activation: Bytes::gib(1), graphs: Bytes::gib(2) });
+    stage.settings.gpu_memory_utilization = Some(0.1);
+    stage
+}
+
+/// The stages under vLLM-Omni, numbered in order.
+pub(crate) fn omni(stages: impl IntoIterator<Item = Stage>) -> Pipeline {
+    let mut stages: Vec<Stage> = stages.into_iter().collect();
+    stages.iter_mut().zip(0..).for_each(|(stage, id)| stage.id = StageId(id));
+    Pipeline::new(Engine::omni(), stages)
+}
+
+pub(crate) fn vllm(stage: Stage) -> Pipeline {
+    Pipeline::new(Engine::vllm(), vec![stage])
+}
+
+pub(crate) fn pool(gib: f64) -> Pool {
+    Pool::new("card", Bytes::from_gib(gib))
+}
+
+pub(crate) fn cards(gib: &[f64]) -> Machine {
+    Machine::cards(gib.iter().copied().map(pool).collect())
+}
+
+pub(crate) fn causes(fit: &Fit) -> Vec<Cause> {
+    fit.findings.iter().map(|finding| finding.cause).collect()
+}

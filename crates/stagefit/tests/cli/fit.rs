@@ -1,1 +1,0 @@
-//! `stagefit fit`.

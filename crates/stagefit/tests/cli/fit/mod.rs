@@ -1,0 +1,34 @@
+//! `stagefit fit` and `stagefit size`.
+
+use std::fs;
+
+use crate::support::{Scratch, fixture};
+
+mod answers;
+mod field_reports;
+mod interview;
+mod sizing;
+
+const SPEECH: &str = "--config speech.yaml --model speech";
+
+/// A folder with the sample deploy files, and each sample model under its name.
+fn samples() -> Scratch {
+    let scratch = Scratch::new();
+    let copy = |from: String, to: &str| drop(scratch.write(to, fs::read(fixture(&from)).unwrap()));
+    for file in ["speech.yaml", "legacy.yaml", "replicas.yaml"] {
+        copy(format!("deploy/{file}"), file);
+    }
+    for model in ["chat-8b", "omni-7b", "speech", "windowed-27b"] {
+        copy(format!("models/{model}/config.json"), &format!("{model}/config.json"));
+    }
+    scratch
+}
+
+/// Expects each of `phrases`, wherever lines are wrapped and however columns are padded.
+#[track_caller]
+fn assert_shows(printed: &str, phrases: &[&str]) {
+    let flowed = printed.split_whitespace().collect::<Vec<_>>().join(" ");
+    for phrase in phrases {
+        assert!(flowed.contains(phrase), "want `{phrase}` in:\n{printed}");
+    }
+}
