@@ -122,6 +122,20 @@
 - {line: "ddress already in use", cause: other, remedies: ["Another process listens on the port. End it, or choose another --port."]}
 - {line: "No space left on device", cause: other, remedies: ["Free space in the model and compile caches, and check the size of /dev/shm."]}
 
+# The installation
+- {line: "Could not find nvcc", tells: exception, cause: other, remedies: [
+    "Kernels are compiled on first use, which needs the CUDA toolkit. Install it, or point CUDA_HOME at it."]}
+- {line: "Failed to find C compiler", tells: exception, cause: other, remedies: [
+    "Triton builds its launchers on first use. Install gcc and Python's headers, or point CC at a compiler."]}
+- {line: "Failed to infer device type", tells: exception, cause: other, remedies: &no_device [
+    "The engine sees no device. Check nvidia-smi, CUDA_VISIBLE_DEVICES, and that the container was given the GPUs."]}
+- {line: "No CUDA GPUs are available", tells: exception, cause: other, remedies: *no_device}
+- {line: "Found no NVIDIA driver", tells: exception, cause: other, remedies: *no_device}
+- {line: "driver on your system is too old", tells: exception, cause: other, remedies: &build [
+    "This build does not suit the card or its driver. Upgrade the driver, or install a build for their CUDA version and architecture."]}
+- {line: "no kernel image is available", tells: exception, cause: other, remedies: *build}
+- {line: "compiled with an unsupported toolchain", tells: exception, cause: other, remedies: *build}
+
 # Time limits
 - line: "Orchestrator did not become ready within {limit}s"
   cause: timeout

@@ -1,7 +1,7 @@
 # What the lines of a start-up log mean. Every row that matches a line applies.
 #
 #   line      text anywhere in the line. {name} takes a number, {name:word} a word, and ... skips.
-#   took      a phase that ends at this line, after {s} seconds
+#   took      a phase that ends at this line, after {s} seconds or {ms} milliseconds
 #   marks     moments that stretches.yaml refers to
 #   says      facts that the line implies
 #   launcher  only the server or orchestrator prints it with this meaning
@@ -32,6 +32,8 @@
 - {line: "Supported_tasks: ", marks: [engine_ready], launcher: true}
 - {line: "vllm cache_config_info with initialization", marks: [engine_ready], launcher: true}
 - {line: " warmup completed in {s}s", took: frontend_warmup, launcher: true}
+- {line: " warmup completed in {ms}ms", took: frontend_warmup, launcher: true}
+- {line: "Speech warmup complete in {s}s", took: frontend_warmup, launcher: true}
 - {line: "Starting vLLM server on ", marks: [listening, server], launcher: true}
 - {line: "Starting vLLM API server", marks: [listening, server], launcher: true}
 - {line: "Application startup complete", marks: [ready, server], launcher: true}
@@ -47,6 +49,7 @@
 - {line: "Initializing stages for model", marks: [launcher_up, pipeline], launcher: true, opens: true}
 - {line: " stages to initialize (timeout: ", marks: [hosts_spawned, pipeline], launcher: true}
 - {line: "[stage_init] Stage-{stage} set ", marks: [stage_launch, pipeline], launcher: true}
+- {line: "Stage {stage} logical-to-physical device mapping", marks: [stage_launch, pipeline], launcher: true}
 - {line: "Stage {stage} engine launch started", marks: [stage_launch, pipeline], launcher: true}
 - {line: "Stage {stage} engine startup completed", marks: [stage_ready, pipeline], launcher: true}
 - {line: "Stage-{stage} reported ready", marks: [stage_ready, pipeline], launcher: true}
@@ -78,8 +81,14 @@
 - {line: " in world size {world_size} is assigned"}
 - {line: "init engine (profile, create kv cache, warmup model) took {s} s", took: init_engine}
 
+# Diffusion workers, which in most versions print without a prefix
+- {line: "multiproc_executor.py:{source_line}] Starting server", marks: [worker_spawn]}
+- {line: " created result MessageQueue", marks: [worker_up]}
+- {line: "Initialized device and distributed environment", marks: [model_loading]}
+
 # Weights. "GB" in these lines is GiB.
 - {line: "Starting to load model ", marks: [model_loading]}
+- {line: "Loading model from scratch", marks: [model_loading]}
 - {line: "Time spent downloading weights for ...: {s} seconds", took: download_weights}
 - {line: "Time took to download weights for ...: {s} seconds", took: download_weights}
 - {line: "Filesystem type for checkpoints: {filesystem:word}. Checkpoint size: {checkpoint} GiB"}
@@ -115,10 +124,19 @@
 - {line: "CUDA graph pool memory: {graphs} GiB (actual)"}
 - {line: "Starting CUDA Graph warmup for ", marks: [vocoder_capturing], says: {position: "2"}}
 - {line: "Starting stateless CUDA Graph warmup", marks: [vocoder_capturing], says: {position: "2"}}
+- {line: " CUDA graph warmup for ", marks: [vocoder_capturing]}
+- {line: " CUDA Graph warmup: ", marks: [vocoder_capturing]}
+- {line: " CUDA graph warmup: ", marks: [vocoder_capturing]}
+- {line: "DecoderWrapper: starting warmup", marks: [vocoder_capturing]}
+- {line: "DecoderWrapper warmup complete", marks: [vocoder_captured]}
+- {line: " CUDA graph warmup complete", marks: [vocoder_captured]}
+- {line: " CUDA graph for mel frames=", marks: [vocoder_captured]}
 - {line: " CUDA Graph for ...=", marks: [vocoder_captured]}
 - {line: "CUDA Graph warmup complete", marks: [vocoder_captured]}
 - {line: "Capturing talker_mtp graphs", marks: [predictor_capturing]}
 - {line: "Captured talker_mtp graphs", marks: [predictor_captured]}
+- {line: "Capturing MRv2 mtp graphs", marks: [predictor_capturing]}
+- {line: "Captured MRv2 mtp graphs", marks: [predictor_captured]}
 
 # Memory
 - {line: "worker init memory snapshot: ...free_memory={free}GiB, total_memory={total}GiB"}

@@ -21,6 +21,7 @@ init_device: {about: "device, communicators and model runner"}
 load_model: {about: building the model around its weights, encloses: true}
 download_weights: {about: downloading the checkpoint}
 load_weights: {about: reading the checkpoint}
+load_other_ranks: {about: "ranks that load more slowly, and log no time"}
 memory_profile: {about: a trial run that sizes the KV pool, encloses: true}
 model_warmup: {about: a first run of the model, encloses: true}
 profile_run: {about: the first pass through compiled code}

@@ -30,6 +30,7 @@ stage:
     to_last: [model_loading]
   - {phase: load_model, from: [model_loading], to_last: [model_loaded, load_weights.end]}
   - {phase: load_weights, from: [weights_reading], to: [model_loaded]}
+  - {phase: load_other_ranks, from: [rank_loaded], to: [init_engine.start], sure: false}
   - phase: memory_profile
     from: [load_model.end, model_loaded, init_engine.start]
     to_last: [pool_sized, pool_planned]
@@ -37,7 +38,10 @@ stage:
   - {phase: model_warmup, from: [dummy_run], to: [stage_ready]}
   - {phase: torch_compile, from: [compiling], to: [compiled]}
   - {phase: cudagraph_profile, from: [graphs_profiling], to: [graphs_profiled]}
-  - {phase: kv_alloc_warmup, from: [pool_planned], to: [init_engine.end]}
+  - phase: kv_alloc_warmup
+    from: [pool_planned]
+    to: [init_engine.end]
+    to_last: [cudagraph_capture.end]
   - {phase: autotune, from: [tuning], to: [tuned]}
   - {phase: talker_mtp_capture, from: [predictor_capturing], to: [predictor_captured]}
   - {phase: code2wav_cudagraph, from: [vocoder_capturing], to_last: [vocoder_captured]}

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use stagefit_units::StageId;
 
 use crate::span::{PROCESS_START, tidy};
-use crate::{Analysis, CompileCache, Outcome, Source, Stage, Step, catalogue};
+use crate::{Analysis, CompileCache, Outcome, Stage, Step, catalogue};
 
 /// A finding needs this many seconds at stake, and this share of the total.
 const WORTH_S: f64 = 1.0;
@@ -15,6 +15,9 @@ const WORTH_SHARE: f64 = 0.03;
 /// Weight reads below the first rate are slow, and are compared with a fast local drive.
 const SLOW_READ_GIB_PER_S: f64 = 1.0;
 const FAST_READ_GIB_PER_S: f64 = 2.0;
+
+/// With its kernels built, an engine's first runs and tuning take a few seconds.
+const SLOW_FIRST_RUNS_S: f64 = 30.0;
 
 /// The engines' default time limits, and the margin that a limit should leave.
 const STAGE_INIT_TIMEOUT_S: f64 = 300.0;
@@ -35,6 +38,8 @@ pub enum FindingKind {
     CompileCache,
     /// Compilation and graph capture, which eager mode skips.
     CompileAndCapture,
+    /// The first runs and the tuning of kernels take long.
+    KernelWarmup,
     /// The checkpoint was downloaded.
     Download,
     /// The checkpoint was read slowly.
@@ -69,12 +74,13 @@ impl Finding {
 
 pub(crate) fn all(start: &Analysis) -> Vec<Finding> {
     let extents = stage_extents(start);
-    let mut findings = Vec::from_iter(serial_stages(start, &extents));
+    let mut findings = Vec::from_iter(serial_stages(&extents));
     for stage in &start.stages {
         let found = compile_cache(start, stage).into_iter().chain(slow_weights(start, stage));
         findings.extend(found.map(|finding| Finding { stage_id: Some(stage.stage_id), ..finding }));
     }
     findings.extend([process_start(start), compile_and_capture(start), download(start)]);
+    findings.extend(kernel_warmup(start));
     findings.retain(|finding| finding.at_stake_s >= WORTH_S.max(start.total_s * WORTH_SHARE));
     findings.extend(timeouts(start, &extents));
     findings.sort_by(|a, b| b.at_stake_s.total_cmp(&a.at_stake_s));
@@ -113,7 +119,7 @@ fn longest_s(extents: &[Extent]) -> Option<f64> {
     extents.iter().map(|extent| extent.end_s - extent.start_s).reduce(f64::max)
 }
 
-fn serial_stages(start: &Analysis, extents: &[Extent]) -> Option<Finding> {
+fn serial_stages(extents: &[Extent]) -> Option<Finding> {
     let first_ready_s = extents.iter().map(|extent| extent.end_s).reduce(f64::min)?;
     let last = extents.iter().max_by(|a, b| a.end_s.total_cmp(&b.end_s))?;
     let waited_s = last.start_s - extents.first()?.start_s;
@@ -128,10 +134,8 @@ fn serial_stages(start: &Analysis, extents: &[Extent]) -> Option<Finding> {
         last.stage_id,
         last.end_s - last.start_s,
     );
-    let remedy = match start.source {
-        Source::Log => "Set parallel_stage_init, or give each stage a device of its own.",
-        _ => "Start them in parallel (--parallel-stage-init), or give each a device of its own.",
-    };
+    let remedy = "Set parallel_stage_init (in the edge fork, --parallel-stage-init), or give each \
+                  stage a device of its own.";
     Some(Finding::new(FindingKind::SerialStages, together_s - longest_s, evidence, remedy))
 }
 
@@ -155,6 +159,16 @@ fn compile_and_capture(start: &Analysis) -> Finding {
     let remedy = "enforce_eager skips them, but slows requests, the first one most: compare both \
                   with `stagefit init-profile`.";
     Finding::new(FindingKind::CompileAndCapture, seconds, evidence, remedy)
+}
+
+fn kernel_warmup(start: &Analysis) -> Option<Finding> {
+    let phases = ["profile_run", "kernel_warmup", "autotune"];
+    let seconds = start.critical_s(|step| phases.contains(&step.name.as_str()));
+    let evidence = format!("First runs and the tuning of kernels take {seconds:.1} s.");
+    let remedy = "On a GPU, that is most often kernels being built on first use. Keep \
+                  ~/.cache/flashinfer, ~/.triton and VLLM_CACHE_ROOT between starts.";
+    (seconds >= SLOW_FIRST_RUNS_S)
+        .then(|| Finding::new(FindingKind::KernelWarmup, seconds, evidence, remedy))
 }
 
 fn download(start: &Analysis) -> Finding {

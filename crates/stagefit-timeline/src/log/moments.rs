@@ -7,6 +7,7 @@ use super::Launch;
 use super::lanes::{Lane, Lanes};
 use super::process::{Kind, Process};
 use super::scan::{Event, Start};
+use super::spans::STAMP_S;
 use crate::Span;
 
 /// The first and last time of each mark in one lane.
@@ -114,6 +115,13 @@ struct Spawns<'a> {
 
 impl Spawns<'_> {
     fn add_to(&self, marks: &mut Marks) {
+        // In a log that has lost its head, a process's first line is not where it came up.
+        let work = ["load_model.start", "init_engine.start"].map(|mark| marks.first(mark));
+        let working_s = work.into_iter().flatten().fold(f64::INFINITY, f64::min);
+        if self.start.clock.bounds_s.is_some_and(|(first_s, _)| working_s + STAMP_S < first_s) {
+            return;
+        }
+
         if let Some(host) = self.processes(Kind::Host).next() {
             marks.add("host_up", host.first_s);
             marks.add("host_spawn", self.start.marked("hosts_spawned").next().map(|e| e.at_s));
@@ -131,6 +139,12 @@ impl Spawns<'_> {
             let inferred_s = marks.first("engine_up").or(marks.last("stage_launch"));
             marks.set("worker_spawn", seen.reduce(f64::min).or(inferred_s));
             marks.add("worker_up", up_s);
+        }
+        // In newer versions only the first rank reports its loading, and the core then waits for the rest.
+        if workers().count() > 1 {
+            let profiling_s = marks.first("init_engine.start").unwrap_or(f64::NEG_INFINITY);
+            let loaded_s = marks.last("load_model.end");
+            marks.add("rank_loaded", loaded_s.filter(|loaded_s| loaded_s + STAMP_S < profiling_s));
         }
     }
 

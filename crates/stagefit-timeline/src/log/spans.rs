@@ -38,6 +38,16 @@ struct Timing<'a> {
     dur_s: f64,
 }
 
+impl Timing<'_> {
+    /// Ranks that print without a prefix look like one process, but their times overlap.
+    fn ran_beside(&self, earlier: &Self, start: &Start) -> bool {
+        (self.phase, self.event.process) == (earlier.phase, earlier.event.process)
+            && start.processes.all[self.event.process].pid.is_none()
+            && start.clock.bounds_s.is_some()
+            && self.event.at_s - self.dur_s <= earlier.event.at_s - STAMP_S
+    }
+}
+
 /// The phases that lines report. Each keeps its length; its end may move up to `leeway_s` past
 /// its line's time, so that phases which followed one another do not overlap.
 pub(super) fn timed(start: &Start, lanes: &Lanes, leeway_s: f64) -> Vec<Span> {
@@ -66,11 +76,20 @@ pub(super) fn timed(start: &Start, lanes: &Lanes, leeway_s: f64) -> Vec<Span> {
 /// Ranks repeat a phase side by side, and the stage waits for the slowest.
 fn slowest_ranks<'a>(start: &'a Start, lanes: &Lanes) -> Vec<Timing<'a>> {
     let timing = |event: &'a Event| {
-        let dur_s = event.number("s").filter(|dur_s| (0.0..MAX_DURATION_S).contains(dur_s))?;
+        let dur_s = event.number("s").or(event.number("ms").map(|ms| ms / 1e3));
+        let dur_s = dur_s.filter(|dur_s| (0.0..MAX_DURATION_S).contains(dur_s))?;
         let lane = lanes.of_event(start, event);
         Some(Timing { event, phase: event.rule.took.as_deref()?, lane, dur_s })
     };
-    let mut timings: Vec<Timing> = start.events.iter().filter_map(timing).collect();
+    let mut timings: Vec<Timing> = Vec::new();
+    for timing in start.events.iter().filter_map(timing) {
+        match timings.iter().rposition(|earlier| timing.ran_beside(earlier, start)) {
+            Some(index) if timings[index].dur_s >= timing.dur_s => continue,
+            Some(index) => _ = timings.remove(index),
+            None => {}
+        }
+        timings.push(timing);
+    }
     let mut sums = BTreeMap::<_, BTreeMap<usize, f64>>::new();
     for timing in &timings {
         let ranks = sums.entry((timing.lane, timing.phase)).or_default();

@@ -96,6 +96,7 @@ fn each_kind_of_message_gets_its_cause_and_remedy() {
             Cause::Timeout,
             "VLLM_ENGINE_READY_TIMEOUT_S=1200",
         ),
+        ("RuntimeError: Failed to find C compiler.", Cause::Other, "Install gcc"),
         ("KeyError: 'layers.0.weight'", Cause::Other, "first error"),
     ] {
         let failure = failure_after(&[line]);

@@ -204,3 +204,48 @@ fn timeouts_cover_a_long_start() {
         "{timeouts:?}"
     );
 }
+
+#[test]
+fn diffusion_ranks_without_prefixes_count_once() {
+    let start = of_fixture("logs/omni-diffusion.log");
+    assert_eq!((start.outcome, start.total_s), (Outcome::Ready, 60.0));
+    assert_eq!(start.phases["load_model"], 39.5);
+    assert_eq!(critical_s(&start, "process_start"), 12.0);
+    assert!(start.attributed_fraction.unwrap() > 0.95, "{:?}", start.critical_path);
+}
+
+#[test]
+fn ranks_that_log_no_time_are_waited_for() {
+    let start = of_log(
+        "(Worker_TP1 pid=6) INFO 04-01 10:00:00 [p.py:1] rank 1 in world size 2 is assigned as TP rank 1\n\
+         (Worker_TP0 pid=5) INFO 04-01 10:00:20 [r.py:1] Model loading took 30 GiB memory and 20.0 seconds\n\
+         (EngineCore pid=4) INFO 04-01 10:00:42 [c.py:1] init engine (profile, create kv cache, warmup model) took 10.00 s",
+    );
+    assert_eq!(critical_s(&start, "load_other_ranks"), 12.0);
+}
+
+#[test]
+fn a_log_that_lost_its_head_invents_no_spawns() {
+    let whole = text(TWO_RANKS);
+    let cut = whole.lines().skip_while(|line| !line.contains("torch.compile took"));
+    let start = of_log(cut.collect::<Vec<_>>().join("\n"));
+    assert_eq!((start.outcome, start.phases["torch_compile"]), (Outcome::Ready, 9.5));
+    for phase in ["process_start", "engine_core_init", "init_device"] {
+        assert!(!start.phases.contains_key(phase), "{phase}");
+    }
+}
+
+#[test]
+fn a_long_first_run_points_to_the_kernel_caches() {
+    let after = |seconds: u32| {
+        of_log(format!("INFO 04-01 10:20:00 [m.py:1] Initial profiling/warmup run took {seconds} s"))
+    };
+    assert_eq!(finding(&after(600), FindingKind::KernelWarmup).unwrap().at_stake_s, 600.0);
+    assert_eq!(finding(&after(4), FindingKind::KernelWarmup), None);
+}
+
+#[test]
+fn a_duration_may_be_in_milliseconds() {
+    let start = of_log("Chat template warmup completed in 625.0ms");
+    assert_eq!(start.phases["frontend_warmup"], 0.625);
+}
