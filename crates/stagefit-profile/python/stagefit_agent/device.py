@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from contextlib import suppress
 from time import perf_counter
 
 from . import notes, paths, timing
@@ -119,6 +120,8 @@ class Graph:
     def publish(self) -> None:
         started = perf_counter()
         __import__("ttnn.graph_report")
+        with suppress(FileNotFoundError):  # ttnn would add to an earlier report's database.
+            os.remove(os.path.join(self._folder, "db.sqlite"))
         database = sys.modules["ttnn.graph_report"].import_report(self._capture, self._folder)
         for name in os.listdir(self._folder):
             if name.startswith("graph_capture."):  # The capture and its side files, now in the database.

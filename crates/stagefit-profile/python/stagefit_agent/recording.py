@@ -35,7 +35,8 @@ def main() -> None:
             runpy.run_path(script, run_name=MAIN)
     except BaseException as error:
         succeeded = isinstance(error, SystemExit) and not error.code
-        notes.write("ended", "" if succeeded else notes.describe(error))
+        # ttnn's errors end in a native backtrace, which the log has.
+        notes.write("ended", "" if succeeded else notes.describe(error).partition("\nbacktrace:")[0])
         raise
     notes.write("ended", "")
 

@@ -101,10 +101,12 @@ fn a_graph_report_captures_one_frame_without_tracy() {
         ),
     ] {
         let scratch = Scratch::new();
+        scratch.write("graph/frame/db.sqlite", "an earlier report");
         let printed = record(&scratch, &format!("{source} --graph-report graph -- $F/bench.py"), 0);
         assert!(printed.stdout.contains("/graph/frame"));
         assert_eq!(calls(&scratch), expected);
         assert_eq!(scratch.path("graph/frame").read_dir().unwrap().count(), 2);
+        assert!(!scratch.read("graph/frame/db.sqlite").contains("earlier"));
         let config = scratch.read_json("graph/frame/config.json");
         assert_eq!(
             (&config["report_name"], &config["cache_path"]),
