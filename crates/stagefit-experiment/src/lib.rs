@@ -22,6 +22,7 @@
 
 use std::path::PathBuf;
 
+pub mod across;
 mod execute;
 mod experiment;
 mod result;

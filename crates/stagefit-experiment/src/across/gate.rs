@@ -1,0 +1,283 @@
+//! Which differences count as regressions.
+
+use std::str::FromStr;
+
+use serde::Serialize;
+use stagefit_units::Bytes;
+
+use super::gather::listed;
+use super::{Contrast, Metric, Movement, Pair, Shift, Unit};
+use crate::Error;
+
+/// The usual thresholds, as shares of the base.
+const TIME_SHARE: f64 = 0.10;
+const MEMORY_SHARE: f64 = 0.05;
+/// Where the noise is unknown, they are this many times as wide.
+const ONE_RUN_WIDENING: f64 = 2.0;
+/// Smaller changes than these pass the usual thresholds, whatever their share.
+const LEAST_START_S: f64 = 0.25;
+const LEAST_LATENCY_S: f64 = 0.02;
+const LEAST_MEMORY: Bytes = Bytes::mib(32);
+
+/// One thing that must not get worse, as `--fail-on` spells it: `any`, `10%`, `verdict`, `failure`,
+/// `missing`, or a metric's key with an optional threshold, as in `start=10%` or `memory=256MiB`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Check(Subject);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Subject {
+    Any(Threshold),
+    Figure(Metric, Threshold),
+    Verdict,
+    Failure,
+    Missing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Threshold {
+    Usual,
+    Share(f64),
+    Amount(f64),
+}
+
+/// Something that a [`Check`] forbids.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "`name` is the case or config, and the variants say the rest")]
+pub enum Regression {
+    /// A figure is worse by more than `allowed`, which is in its unit.
+    Figure { name: String, shift: Shift, allowed: f64 },
+    /// A figure that the base has was not measured.
+    Unmeasured { name: String, metric: Metric },
+    /// Its verdict is worse, it no longer keeps up, or it now misses a requirement.
+    Verdict { name: String },
+    /// A greater share of its runs failed.
+    Failure { name: String },
+    /// Only the base has it.
+    Missing { name: String },
+    /// Planned runs have no result.
+    Unfinished { runs: usize },
+}
+
+impl Contrast {
+    /// What `checks` forbid. Any check forbids new failures and unfinished runs, which have no
+    /// figures to judge. A check of a figure that the base lacks is refused, since it cannot fail.
+    pub fn regressions(&self, checks: &[Check]) -> Result<Vec<Regression>, Error> {
+        let subjects = || checks.iter().map(|check| check.0);
+        for subject in subjects() {
+            if let Subject::Figure(metric, _) = subject {
+                self.ensure_measured(metric)?;
+            }
+        }
+        if checks.is_empty() {
+            return Ok(Vec::new());
+        }
+        let has = |wanted| subjects().any(|it| it == wanted || matches!(it, Subject::Any(_)));
+        let mut found = Vec::new();
+        for pair in &self.pairs {
+            let name = || pair.name.clone();
+            if pair.fails_more() {
+                found.push(Regression::Failure { name: name() });
+            } else if has(Subject::Verdict) && pair.stands_worse() {
+                found.push(Regression::Verdict { name: name() });
+            }
+            found.extend(pair.shifts.iter().filter_map(|&shift| {
+                let allowed = threshold(checks, shift.metric)?.allowed(&shift);
+                let is_worse = shift.movement != Movement::WithinNoise
+                    && shift.metric.worsening(shift.difference.mean) > allowed;
+                is_worse.then(|| Regression::Figure { name: name(), shift, allowed })
+            }));
+            let lost = pair
+                .lost
+                .iter()
+                .filter(|&&it| !pair.fails_more() && threshold(checks, it).is_some());
+            found.extend(lost.map(|&metric| Regression::Unmeasured { name: name(), metric }));
+        }
+        if has(Subject::Missing) {
+            found
+                .extend(self.only_in_base.iter().cloned().map(|name| Regression::Missing { name }));
+        }
+        if let runs @ 1.. = self.unfinished.len() {
+            found.push(Regression::Unfinished { runs });
+        }
+        Ok(found)
+    }
+
+    fn ensure_measured(&self, metric: Metric) -> Result<(), Error> {
+        let is_in_base = |metric: &Metric| {
+            self.pairs.iter().any(|pair| {
+                pair.lost.contains(metric) || pair.shifts.iter().any(|it| it.metric == *metric)
+            })
+        };
+        if is_in_base(&metric) {
+            return Ok(());
+        }
+        let keys: Vec<_> =
+            Metric::ALL.iter().filter(|it| is_in_base(it)).map(|it| it.key()).collect();
+        Err(Error::Usage(format!(
+            "the base has no `{}`, so that check could never fail; its figures are: {}",
+            metric.key(),
+            listed(&keys)
+        )))
+    }
+}
+
+impl Pair {
+    /// Whether a greater share of its runs failed than in the base.
+    pub fn fails_more(&self) -> bool {
+        self.new.failed * self.base.runs > self.base.failed * self.new.runs
+    }
+
+    /// Whether its verdict is worse, it no longer keeps up, or it now misses a requirement.
+    pub fn stands_worse(&self) -> bool {
+        let (base, new) = (self.base, self.new);
+        base.verdict.zip(new.verdict).is_some_and(|(base, new)| new > base)
+            || (base.keeps_up, new.keeps_up) == (Some(true), Some(false))
+            || (base.meets_requirements && !new.meets_requirements)
+    }
+}
+
+/// A check that names the metric comes before one of all, and a later one before an earlier.
+fn threshold(checks: &[Check], metric: Metric) -> Option<Threshold> {
+    let applying = checks.iter().filter_map(|check| match check.0 {
+        Subject::Figure(named, threshold) if named == metric => Some((true, threshold)),
+        Subject::Any(threshold) => Some((false, threshold)),
+        _ => None,
+    });
+    applying.max_by_key(|&(is_named, _)| is_named).map(|(_, threshold)| threshold)
+}
+
+impl Threshold {
+    fn allowed(self, shift: &Shift) -> f64 {
+        match self {
+            Self::Share(share) => share * shift.base,
+            Self::Amount(amount) => amount,
+            Self::Usual => {
+                let (share, least) = match shift.unit {
+                    Unit::Bytes => (MEMORY_SHARE, LEAST_MEMORY.0 as f64),
+                    Unit::Seconds if shift.metric == Metric::Start => (TIME_SHARE, LEAST_START_S),
+                    Unit::Seconds => (TIME_SHARE, LEAST_LATENCY_S),
+                    Unit::Ratio | Unit::TokensPerSecond => (TIME_SHARE, 0.0),
+                };
+                let is_one_run = shift.movement == Movement::OneRun;
+                (share * shift.base).max(least) * if is_one_run { ONE_RUN_WIDENING } else { 1.0 }
+            }
+        }
+    }
+
+    fn share(text: &str) -> Option<Self> {
+        Some(Self::Share(number(text.strip_suffix('%')?)? / 100.0))
+    }
+
+    fn parse(text: &str, metric: Metric) -> Result<Self, String> {
+        let (amount, example) = match metric.unit() {
+            Unit::Bytes => (text.parse().ok().map(|bytes: Bytes| bytes.0 as f64), "256MiB"),
+            Unit::Seconds => match text.strip_suffix("ms") {
+                Some(ms) => (number(ms).map(|ms| ms / 1e3), "50ms or 2s"),
+                None => (text.strip_suffix('s').and_then(number), "50ms or 2s"),
+            },
+            Unit::Ratio => (number(text), "0.05"),
+            Unit::TokensPerSecond => (number(text), "5"),
+        };
+        Self::share(text).or(amount.map(Self::Amount)).ok_or_else(|| {
+            format!(
+                "a threshold for {} is a share, as 10%, or an amount, as {example}",
+                metric.key()
+            )
+        })
+    }
+}
+
+fn number(text: &str) -> Option<f64> {
+    text.trim().parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0)
+}
+
+impl FromStr for Check {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (name, threshold) =
+            text.split_once('=').map_or((text, None), |(a, b)| (a, Some(b.trim())));
+        let name = name.trim().replace('_', "-");
+        let metric = Metric::ALL.iter().copied().find(|metric| metric.key() == name);
+        let subject = match (name.as_str(), metric, threshold) {
+            (_, Some(metric), None) => Some(Subject::Figure(metric, Threshold::Usual)),
+            (_, Some(metric), Some(text)) => {
+                Some(Subject::Figure(metric, Threshold::parse(text, metric)?))
+            }
+            ("any" | "regression", _, None) => Some(Subject::Any(Threshold::Usual)),
+            ("verdict", _, None) => Some(Subject::Verdict),
+            ("failure", _, None) => Some(Subject::Failure),
+            ("missing", _, None) => Some(Subject::Missing),
+            ("any", _, Some(share)) | (share, _, None) => Threshold::share(share).map(Subject::Any),
+            _ => None,
+        };
+        subject.map(Self).ok_or_else(|| {
+            let keys: Vec<_> = Metric::ALL.iter().map(|metric| metric.key()).collect();
+            format!(
+                "give any, a share such as 10%, verdict, failure, missing, or FIGURE[=THRESHOLD] with one of {}",
+                keys.join(", ")
+            )
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::across::Gathered;
+    use crate::{Results, Row, Summary};
+
+    /// A negative time is a failed start.
+    fn starts(times: &[f64]) -> Gathered {
+        let row = |(round, &init_s): (usize, &f64)| Row {
+            config: Some(format!("a_r{round}")),
+            returncode: Some(i32::from(init_s < 0.0)),
+            init_s: Some(init_s),
+            ..Row::default()
+        };
+        let rows = times.iter().enumerate().map(row).collect();
+        Results { folder: "results".into(), summary: Summary { rows, ..Summary::default() } }.into()
+    }
+
+    fn fails(base: &[f64], new: &[f64], checks: &str) -> bool {
+        let checks: Vec<Check> = checks.split(',').map(|check| check.parse().unwrap()).collect();
+        let contrast = Contrast::between(&starts(base), &starts(new)).unwrap();
+        !contrast.regressions(&checks).unwrap().is_empty()
+    }
+
+    #[test]
+    fn a_regression_is_beyond_both_the_threshold_and_the_noise() {
+        let base = [10.0, 10.1, 9.9];
+        assert!(fails(&base, &[11.5, 11.6, 11.4], "any"));
+        assert!(!fails(&base, &[10.5, 10.6, 10.4], "any"));
+        assert!(!fails(&base, &[8.0, 12.0, 16.0], "any"));
+        assert!(!fails(&base, &[5.0, 5.1, 4.9], "0%"));
+    }
+
+    #[test]
+    fn one_run_has_a_wider_usual_threshold_but_keeps_a_stated_one() {
+        let outcomes = ["any", "10%", "start=1.4s", "start=1600ms", "start=20%,1%"];
+        assert_eq!(
+            outcomes.map(|it| fails(&[10.0], &[11.5], it)),
+            [false, true, true, false, false]
+        );
+        assert!(fails(&[10.0], &[12.5], "start"));
+        assert!(!fails(&[0.1], &[0.3], "start"));
+    }
+
+    #[test]
+    fn a_new_failure_cannot_slip_past_a_check_of_figures() {
+        assert!(fails(&[10.0], &[-1.0], "start"));
+        assert!(!fails(&[10.0, -1.0], &[10.0, -1.0], "start"));
+    }
+
+    #[test]
+    fn a_threshold_needs_its_unit() {
+        for text in ["start=5", "memory=5", "start=-1%", "rtf=NaN", "verdict=5%", "speed", "5", ""]
+        {
+            assert!(text.parse::<Check>().is_err(), "{text}");
+        }
+    }
+}
