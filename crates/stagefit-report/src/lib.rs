@@ -1,5 +1,5 @@
 //! Views of stagefit's results. A view lays a result out once, as a [`Page`]; the terminal,
-//! Markdown and CSV each supply only their syntax, and each keeps users' text as text.
+//! Markdown, HTML and CSV each supply only their syntax, and each keeps users' text as text.
 //!
 //! ```
 //! use stagefit_report::{Page, Table};
@@ -22,6 +22,7 @@ pub mod ops;
 mod page;
 pub mod profile;
 pub mod run;
+pub mod stored;
 pub mod timeline;
 
 pub use page::{Line, Page, Span, Table, Tone};

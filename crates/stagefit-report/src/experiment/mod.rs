@@ -10,6 +10,7 @@ mod starts;
 
 pub use emulation::cases;
 pub use starts::configs;
+pub(crate) use starts::overview;
 
 const MOST_NAMES: usize = 12;
 /// Other programs that take this share of a run's CPUs show in its times.
@@ -24,23 +25,25 @@ pub fn summary(summary: &Summary) -> Page {
     if let Some(caution) = busy_host(summary) {
         page.paragraph(caution);
     }
-    let missing = summary.missing();
-    if !missing.is_empty() {
-        let lead = summary.shard.map_or_else(
-            || "Not finished".to_owned(),
-            |shard| format!("Not in shard {shard}, or not finished"),
-        );
-        let more = if missing.len() > MOST_NAMES {
-            format!(" and {} more", missing.len() - MOST_NAMES)
-        } else {
-            String::new()
-        };
-        page.paragraph(
-            Tone::Caution.paint(lead)
-                + format!(": {}{more}.", missing[..missing.len().min(MOST_NAMES)].join(", ")),
-        );
+    if let Some(line) = unfinished(summary) {
+        page.paragraph(line);
     }
     page
+}
+
+pub(crate) fn unfinished(summary: &Summary) -> Option<Line> {
+    let missing = summary.missing();
+    let lead = summary.shard.map_or_else(
+        || "Not finished".to_owned(),
+        |shard| format!("Not in shard {shard}, or not finished"),
+    );
+    let more = if missing.len() > MOST_NAMES {
+        format!(" and {} more", missing.len() - MOST_NAMES)
+    } else {
+        String::new()
+    };
+    let names = missing[..missing.len().min(MOST_NAMES)].join(", ");
+    (!missing.is_empty()).then(|| Tone::Caution.paint(lead) + format!(": {names}{more}."))
 }
 
 /// How one run ended, in a few words.
@@ -110,7 +113,7 @@ fn limits(limits: &Limits) -> Option<String> {
 }
 
 /// Whose times these are.
-fn host_caution(summary: &Summary) -> Option<String> {
+pub(crate) fn host_caution(summary: &Summary) -> Option<String> {
     let host =
         summary.host.as_ref().filter(|_| summary.rows.iter().any(|row| row.target.is_some()))?;
     Some(format!(
@@ -133,7 +136,7 @@ pub(crate) fn busy_host(summary: &Summary) -> Option<Line> {
 }
 
 /// Why a run failed or missed a requirement, and what to change.
-fn problems(row: &Row) -> Vec<Line> {
+pub(crate) fn problems(row: &Row) -> Vec<Line> {
     let mut lines = Vec::new();
     if !row.succeeded() {
         lines.push(outcome(row) + format!(". Its log is {}/stdout.log.", row.name()));

@@ -10,7 +10,8 @@ const MOST_CONFIG_COLUMNS: usize = 8;
 const MOST_PROCESSES: usize = 6;
 const MOST_PACKAGES: usize = 4;
 
-pub(super) fn page(summary: &Summary) -> Page {
+/// The configs side by side, and what to change in the baseline.
+pub(crate) fn overview(summary: &Summary) -> Page {
     let mut page = Page::new();
     let Some(baseline) = summary.comparisons.first() else { return page };
     page.paragraph(answer(baseline, &summary.comparisons)).table(configs(&summary.comparisons));
@@ -30,9 +31,14 @@ pub(super) fn page(summary: &Summary) -> Page {
         if !row.imports.is_empty() {
             page.heading(format!("Imports in {}", row.name())).table(imports(&row.imports));
         }
-        if let Some(caution) = host_caution(summary) {
-            page.paragraph(caution).list(levers(row));
-        }
+    }
+    page
+}
+
+pub(super) fn page(summary: &Summary) -> Page {
+    let mut page = overview(summary);
+    if let Some((caution, row)) = host_caution(summary).zip(typical_run(summary)) {
+        page.paragraph(caution).list(levers(row));
     }
     for row in &summary.rows {
         page.titled_list(

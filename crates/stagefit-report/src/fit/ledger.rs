@@ -3,6 +3,7 @@
 use stagefit_sizing::{DeviceLedger, Entry, Part};
 use stagefit_units::Bytes;
 
+use crate::page::{Bar, Bars, Fill, Scale};
 use crate::{Line, Page, Span, Table, Tone};
 
 const BAR_WIDTH: usize = 80;
@@ -26,7 +27,8 @@ pub(super) fn page(devices: &[DeviceLedger]) -> Page {
     let mut page = Page::new();
     for device in devices.iter().filter(|device| device.used_bytes > Bytes::ZERO) {
         page.heading(title(device));
-        page.drawing([bar(device)].into_iter().chain(limit_mark(device)).chain(legend(device)));
+        let drawing = [bar(device)].into_iter().chain(limit_mark(device)).chain(legend(device));
+        page.chart(drawing, bars(device));
         page.table(table(device));
     }
     page
@@ -73,6 +75,30 @@ fn bar(device: &DeviceLedger) -> Line {
     }
     let free = BAR_WIDTH.saturating_sub(column(device, filled));
     bar + Tone::Faint.paint(String::from(FREE).repeat(free)) + "]"
+}
+
+/// With no glyphs to tell parts apart, each has a colour of its own.
+fn bars(device: &DeviceLedger) -> Bars {
+    let looks =
+        PARTS.iter().enumerate().map(|(place, &(part, name, _, tone))| match (part, tone) {
+            (Part::OtherPrograms, _) => (part, Fill::Solid(tone), name),
+            (_, Tone::Faint) => (part, Fill::Pale(tone), name),
+            _ => (part, Fill::Solid(Tone::Series(place)), name),
+        });
+    let looks: Vec<_> = looks.filter(|look| holds(device, look.0)).collect();
+    let mut bar = Bar::new(&device.name, device.total_bytes.to_string());
+    for entry in &device.entries {
+        let Some(&(_, fill, name)) = looks.iter().find(|look| look.0 == entry.part) else {
+            continue;
+        };
+        let owner = entry.stage_id.map(|_| label(entry) + ", ").unwrap_or_default();
+        bar = bar.then(entry.bytes.0 as f64, fill, owner + name);
+    }
+    Bars {
+        legend: looks.into_iter().map(|(_, fill, name)| (fill, name.to_owned())).collect(),
+        limit: Some(device.total_bytes.0 as f64),
+        ..Bars::new(Scale::Bytes, [bar])
+    }
 }
 
 fn limit_mark(device: &DeviceLedger) -> Option<Line> {

@@ -10,7 +10,7 @@ impl Page {
                 items.iter().map(|item| ["- ", &inline(item), "\n"].concat()).collect()
             }
             Block::Table(table) => pipe_table(table),
-            Block::Drawing(lines) => fenced(lines),
+            Block::Drawing(lines) | Block::Chart(lines, _) => fenced(lines),
         });
         blocks.collect::<Vec<_>>().join("\n")
     }

@@ -1,10 +1,12 @@
 //! The layout that every output format shares.
 
+mod bars;
 mod csv;
 mod markdown;
 mod terminal;
 mod text;
 
+pub(crate) use bars::{Bar, Bars, Fill, Scale};
 pub use text::{Line, Span, Tone};
 
 /// A result laid out as headings, paragraphs, lists, tables and drawings.
@@ -20,6 +22,7 @@ pub(crate) enum Block {
     List(Vec<Line>),
     Table(Table),
     Drawing(Vec<Line>),
+    Chart(Vec<Line>, Bars),
 }
 
 impl Page {
@@ -62,6 +65,11 @@ impl Page {
     /// Adds lines that keep their spacing and are never wrapped: bars, diffs and commands.
     pub fn drawing<L: Into<Line>>(&mut self, lines: impl IntoIterator<Item = L>) -> &mut Self {
         self.push(Block::Drawing(lines.into_iter().map(Into::into).collect()))
+    }
+
+    /// Adds a drawing in characters, and the bars that take its place in HTML.
+    pub(crate) fn chart(&mut self, lines: impl IntoIterator<Item = Line>, bars: Bars) -> &mut Self {
+        self.push(Block::Chart(lines.into_iter().collect(), bars))
     }
 
     /// Adds everything on `other`.

@@ -41,7 +41,9 @@ impl Page {
                 Block::Table(table) => {
                     lines.extend(grid(table).lines().map(|row| row.trim_end().to_owned()))
                 }
-                Block::Drawing(drawn) => lines.extend(drawn.iter().map(plain_or_coloured)),
+                Block::Drawing(drawn) | Block::Chart(drawn, _) => {
+                    lines.extend(drawn.iter().map(plain_or_coloured))
+                }
             }
         }
         lines.into_iter().map(|line| line + "\n").collect()

@@ -1,6 +1,10 @@
-use stagefit_timeline::{Analysis, Span};
+use std::collections::BTreeSet;
+
+use stagefit_timeline::{Activity, Analysis, Span};
+use stagefit_units::StageId;
 
 use super::{LEAST_SHARE, stage_label};
+use crate::page::{Bar, Bars, Fill, Scale};
 use crate::{Line, Page, Tone, format};
 
 const MAX_ROWS: usize = 48;
@@ -40,8 +44,38 @@ pub fn waterfall(start: &Analysis, width: usize) -> Page {
     }
     lines.push(Tone::Faint.paint(legend).into());
     let mut page = Page::new();
-    page.drawing(lines);
+    page.chart(lines, bars(start, &spans));
     page
+}
+
+/// The critical path as one bar, over a bar for each span.
+fn bars(start: &Analysis, spans: &[&Span]) -> Bars {
+    let mut path = Bar::new(Tone::Strong.paint("critical path"), format::seconds(start.total_s));
+    for step in &start.critical_path {
+        let fill = match step.activity {
+            Activity::Unattributed => Fill::Pale(Tone::Faint),
+            _ => Fill::Solid(tone(step.stage_id)),
+        };
+        path = path.at(step.start_s, step.dur_s, fill, &step.name);
+    }
+    let bar = |span: &&Span| {
+        let fill = if span.critical { Fill::Solid } else { Fill::Pale }(tone(span.stage_id));
+        let open = if span.unfinished { ", unfinished" } else { "" };
+        let bar = Bar::new(name(span), format!("{}{open}", format::seconds(span.dur_s())));
+        Bar { depth: span.depth, ..bar }.at(span.start_s, span.dur_s(), fill, &span.name)
+    };
+    let mut bars = Bars::new(Scale::Seconds, [path].into_iter().chain(spans.iter().map(bar)));
+    let stages: BTreeSet<_> = spans.iter().map(|span| span.stage_id).collect();
+    let owner = |id: Option<StageId>| id.map_or("launcher".to_owned(), |id| format!("stage {id}"));
+    bars.legend = stages.into_iter().map(|id| (Fill::Solid(tone(id)), owner(id))).collect();
+    if spans.iter().any(|span| !span.critical) {
+        "Pale bars run beside the critical path.".clone_into(&mut bars.caption);
+    }
+    bars
+}
+
+fn tone(stage_id: Option<StageId>) -> Tone {
+    stage_id.map_or(Tone::Plain, |id| Tone::Series(id.0 as usize))
 }
 
 /// The longest spans and the unfinished ones, in the analysis's order.
@@ -55,19 +89,20 @@ fn shown(start: &Analysis) -> Vec<&Span> {
     rows.into_iter().map(|(_, span)| span).collect()
 }
 
-fn label(span: &Span) -> String {
+fn name(span: &Span) -> String {
     let replica =
         if span.replica_id > 0 { format!(" #{}", span.replica_id) } else { String::new() };
-    format!("{}{}{replica}", "  ".repeat(span.depth.min(6)), span.name)
-        .chars()
-        .take(MAX_LABEL)
-        .collect()
+    format!("{}{replica}", span.name)
+}
+
+fn label(span: &Span) -> String {
+    format!("{}{}", "  ".repeat(span.depth.min(6)), name(span)).chars().take(MAX_LABEL).collect()
 }
 
 fn bar(span: &Span, total_s: f64, columns: usize) -> Line {
     let column = |at_s: f64| (at_s / total_s * columns as f64).round() as usize;
     let first = column(span.start_s).min(columns - 1);
     let length = column(span.end_s).clamp(first + 1, columns) - first;
-    let tone = span.stage_id.map_or(Tone::Plain, |id| Tone::Series(id.0 as usize));
-    Line::from(" ".repeat(first)) + tone.paint(if span.critical { "█" } else { "░" }.repeat(length))
+    Line::from(" ".repeat(first))
+        + tone(span.stage_id).paint(if span.critical { "█" } else { "░" }.repeat(length))
 }

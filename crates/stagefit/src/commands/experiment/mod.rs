@@ -88,6 +88,7 @@ fn carry_out<C: ExperimentCommand>(
     ran?;
     flags.format.print(&results.summary, || view::summary(&results.summary))?;
     output::note(format_args!("Results are in {}", shortened(&results.folder).display()));
+    super::report::write_into(&results);
     if interrupt.signal().is_some() {
         let folder = shortened(&results.folder).to_string_lossy().into_owned();
         output::note(format_args!(
@@ -128,6 +129,6 @@ fn answer(summary: &Summary) -> Exit {
     Exit::yes_if(summary.rows.iter().all(stagefit_experiment::Row::passed))
 }
 
-fn shortened(path: &Path) -> PathBuf {
+pub(super) fn shortened(path: &Path) -> PathBuf {
     env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok()).unwrap_or(path).to_owned()
 }

@@ -1,0 +1,146 @@
+//! One run's evidence.
+
+use std::path::Path;
+
+use maud::{Markup, html};
+use stagefit_experiment::{Pool, Request, Row};
+use stagefit_runner::{RECORD_FILE, Record};
+use stagefit_timeline::Analysis;
+use stagefit_units::Bytes;
+
+use super::outline::Outline;
+use super::syntax::{blocks, list};
+use super::{audio, breakdown, memory};
+use crate::run::lever_state;
+use crate::stored::RunFolder;
+use crate::{Line, Tone, experiment, fit, format, timeline};
+
+/// What a run's folder adds to its row.
+#[derive(Default)]
+struct Files {
+    record: Option<Record>,
+    start: Option<Analysis>,
+    requests: Vec<Request>,
+    problems: Vec<Line>,
+}
+
+impl Files {
+    fn read(folder: &Path) -> Self {
+        // A workload that shows no phases has no timeline, which is no fault.
+        let mut files = Self { start: stagefit_timeline::analyze(folder).ok(), ..Self::default() };
+        let mut unreadable = |what: &str, error: &dyn std::error::Error| {
+            files.problems.push(Tone::Caution.paint(format!("No {what}:")) + format!(" {error}."));
+        };
+        if folder.join(RECORD_FILE).exists() {
+            files.record =
+                Record::load(folder).inspect_err(|it| unreadable("memory chart", it)).ok();
+        }
+        files.requests = Request::load_all(folder)
+            .inspect_err(|it| unreadable("requests", it))
+            .unwrap_or_default();
+        files
+    }
+
+    fn plots(&self, pools: &[Pool], ready_s: Option<f64>) -> Markup {
+        let memory = self.record.iter().flat_map(|record| memory::plots(record, pools, ready_s));
+        let audio = audio::plot(&self.requests).map(|plot| ("Audio against playback", plot));
+        html! {
+            (list(&self.problems))
+            .plots { @for (title, plot) in memory.chain(audio) { div { h3 { (title) } (plot) } } }
+        }
+    }
+
+    fn start(&self) -> Option<Markup> {
+        let page = timeline::analysis(self.start.as_ref().filter(|it| !it.spans.is_empty())?, 0);
+        let outline = Outline::of(&page);
+        Some(html! {
+            h3 { "Start-up" }
+            @if let Some(answer) = outline.answer { p { (answer) } }
+            (outline.parts())
+        })
+    }
+
+    fn requests(&self) -> Markup {
+        html! {
+            @if !self.requests.is_empty() {
+                details.fold {
+                    summary {
+                        "Requests"
+                        @if self.requests.len() > audio::MOST_REQUESTS {
+                            " (the first " (audio::MOST_REQUESTS) " of " (self.requests.len()) ")"
+                        }
+                    }
+                    (audio::table(&self.requests))
+                }
+            }
+        }
+    }
+}
+
+/// The charts of a run that belongs to no experiment.
+pub(super) fn evidence(run: &RunFolder) -> Markup {
+    let files = Files::read(&run.folder);
+    html! { (files.plots(&[], None)) (files.requests()) (files.start().unwrap_or_default()) }
+}
+
+/// Everything known of a row, with the files in its `folder` if there is one.
+pub(super) fn in_full(row: &Row, folder: Option<&Path>) -> Markup {
+    let files = folder.map(Files::read).unwrap_or_default();
+    let pools = row.memory.as_ref().map_or(&[][..], |memory| &memory.pools);
+    let phases = || breakdown::phases(row).map(|bars| html! { h3 { "Start-up" } (bars) });
+    let charts = html! {
+        (files.plots(pools, row.init_s))
+        @if files.record.is_none() { (peaks(row)) }
+        (files.requests())
+        (files.start().or_else(phases).unwrap_or_default())
+        @if let Some(predicted) = &row.predicted {
+            @let page = fit::page(predicted);
+            @let outline = Outline::of(&page);
+            h3 { "Predicted memory" }
+            @if let Some(answer) = outline.answer { p { (answer) } }
+            (blocks(outline.lead))
+            (outline.parts())
+        }
+    };
+    around(row, &charts)
+}
+
+/// A row without charts, which would slow a long report down.
+pub(super) fn in_brief(row: &Row) -> Markup {
+    around(row, &peaks(row))
+}
+
+fn around(row: &Row, middle: &Markup) -> Markup {
+    let notes: Vec<Line> = row.notes.iter().map(Line::from).collect();
+    html! {
+        (list(&experiment::problems(row)))
+        (middle)
+        @if let Some(levers) = row.levers.as_ref().filter(|_| row.target.is_some()) {
+            h3 { "Limits" }
+            dl.levers {
+                @for (name, lever) in levers.named() {
+                    dt { (name) } dd { (Line::from(lever_state(lever.state))) } dd { (lever.evidence) }
+                }
+            }
+        }
+        @if !notes.is_empty() { h3 { "Notes" } (list(&notes)) }
+        @if !row.cmd.is_empty() {
+            details.fold { summary { "What was launched" } pre.command { (format::command(&row.cmd)) } }
+        }
+    }
+}
+
+fn peaks(row: &Row) -> Markup {
+    let summed =
+        || row.peak_rss_gib.map(|gib| format!("{} (summed resident sizes)", Bytes::from_gib(gib)));
+    let host = row.peak_memory_bytes.map(|peak| peak.to_string()).or_else(summed);
+    let gpu = row.peak_gpu_mib.or(row.gpu_mib).filter(|&mib| mib > 0).map(Bytes::mib);
+    html! {
+        @if host.is_some() || gpu.is_some() {
+            p {
+                @if let Some(peak) = host { "Peak host memory: " (peak) ". " }
+                @if let Some(peak) = gpu { "Peak GPU memory: " (peak) "." }
+            }
+        }
+    }
+}
