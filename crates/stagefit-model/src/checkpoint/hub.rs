@@ -1,6 +1,7 @@
 //! The Hugging Face hub, read by range requests.
 
 use std::io::Read;
+use std::sync::Arc;
 use std::time::Duration;
 
 use stagefit_units::Bytes;
@@ -26,8 +27,12 @@ pub(super) struct Hub {
 
 impl Hub {
     pub(super) fn new(repository: &str, revision: &str, locations: &Locations) -> Self {
+        let tls = TlsConfig::builder()
+            .root_certs(RootCerts::PlatformVerifier)
+            // ring builds in seconds and cross-compiles with a plain C compiler, unlike the default.
+            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
         let config = Agent::config_builder()
-            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+            .tls_config(tls.build())
             .timeout_connect(Some(CONNECT_TIMEOUT))
             .timeout_global(Some(REQUEST_TIMEOUT))
             .http_status_as_error(false)
