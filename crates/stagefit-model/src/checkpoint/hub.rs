@@ -27,10 +27,12 @@ pub(super) struct Hub {
 
 impl Hub {
     pub(super) fn new(repository: &str, revision: &str, locations: &Locations) -> Self {
+        // ring builds in seconds and cross-compiles with a plain C compiler, unlike the default.
+        #[allow(deprecated, reason = "the price is that it has no post-quantum key exchange")]
+        let provider = rustls::crypto::ring::default_provider();
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::PlatformVerifier)
-            // ring builds in seconds and cross-compiles with a plain C compiler, unlike the default.
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
+            .unversioned_rustls_crypto_provider(Arc::new(provider));
         let config = Agent::config_builder()
             .tls_config(tls.build())
             .timeout_connect(Some(CONNECT_TIMEOUT))
