@@ -97,8 +97,9 @@ impl Config {
 
     /// The first of `keys` that holds a positive whole number of a believable size.
     pub(crate) fn count(&self, keys: &[&str]) -> Option<u64> {
-        let believable = |count: &u64| (1..1 << 28).contains(count);
-        keys.iter().find_map(|key| self.get(key)?.as_u64().filter(believable))
+        // Some configs write their sizes as floats, such as `1e6`.
+        let believable = |n: &f64| n.fract() == 0.0 && (1..1 << 28).contains(&(*n as u64));
+        keys.iter().find_map(|key| self.get(key)?.as_f64().filter(believable)).map(|n| n as u64)
     }
 
     pub(crate) fn texts(&self, key: &str) -> Option<Vec<&str>> {

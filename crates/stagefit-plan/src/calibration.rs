@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use stagefit_deploy::EngineVersion;
-use stagefit_sizing::{Kind, Machine, Measured, Settings, Stage};
+use stagefit_model::{Dtype, Loading};
+use stagefit_sizing::{Kind, Machine, Measured, Settings, Stage, StageWeights};
 use stagefit_timeline::{CompileCache, Stage as Logged};
 use stagefit_units::Bytes;
 
@@ -11,6 +12,9 @@ use crate::Error;
 
 /// If a budget had to be assumed, and it leaves more than this unexplained, the run had another.
 const MOST_UNITEMISED: Bytes = Bytes::gib(8);
+
+/// Loaded weights within this factor of a checkpoint's are taken to be that checkpoint.
+const SAME_WEIGHTS: f64 = 1.25;
 
 /// The memory figures of one start.
 #[derive(Clone, Debug)]
@@ -50,6 +54,7 @@ impl Calibration {
             }
             stage.measured = measured(logged, stage, machine);
             notes.push(self.describe(logged, stage));
+            notes.extend(doubt_about_weights(logged, stage));
         }
         if any { Ok(notes) } else { Err(Error::NothingMeasured { path: self.path.clone() }) }
     }
@@ -66,6 +71,22 @@ impl Calibration {
         };
         format!("The figures of {stage} are calibrated from {}{of}. {compile}", self.path.display())
     }
+}
+
+/// A log names its model by a path or an alias, so only the size can show that it was another.
+fn doubt_about_weights(logged: &Logged, stage: &Stage) -> Option<String> {
+    let StageWeights::Tensors(tensors) = stage.weights? else { return None };
+    let mut loading = Loading::new(stage.settings.dtype.unwrap_or(Dtype::Bfloat16));
+    loading.quantize_to_bits = stage.settings.quantize_to_bits;
+    // Without a cache, what a stage loads is only roughly its checkpoint.
+    let own = tensors.per_rank(loading, Some(stage.geometry.as_ref()?)).value;
+    let loaded = Bytes::from_gib(logged.weights_gib?) * logged.ranks.unwrap_or(1).into();
+    (own.max(loaded) > own.min(loaded).scale(SAME_WEIGHTS)).then(|| {
+        format!(
+            "That start loaded {loaded} of weights, but those of {stage} come to {own}. Check that \
+             it had the same model, dtype and quantisation."
+        )
+    })
 }
 
 fn measured(logged: &Logged, stage: &Stage, machine: &Machine) -> Measured {

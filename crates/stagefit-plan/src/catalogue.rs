@@ -72,6 +72,7 @@ impl Catalogue {
     /// Adds the entries of a YAML file of at most 1 MiB. They replace those of the same name.
     pub fn add_file(&mut self, path: &Path) -> Result<(), Error> {
         #[derive(Deserialize)]
+        #[serde(expecting = "a mapping with `schema` and `pipelines`")]
         struct Versioned {
             schema: Option<u32>,
         }

@@ -118,9 +118,11 @@ impl Problem {
         let name = models.pipeline_name(&deploy)?;
         let entry = name.as_ref().and_then(|name| inputs.catalogue.get(name));
         let describe = |stage| models.describe(stage, entry, written.len() == 1);
-        let stages = written.iter().map(describe).collect::<Result<_, _>>()?;
+        let stages: Vec<Stage> = written.iter().map(describe).collect::<Result<_, _>>()?;
         let mut notes = models.notes;
-        notes.extend(written.iter().flat_map(settings::caveats));
+        for (written, stage) in written.iter().zip(&stages) {
+            notes.extend(settings::caveats(written, stage.geometry.as_ref()));
+        }
 
         let pipeline = Pipeline::new(engine, stages);
         let mut problem =

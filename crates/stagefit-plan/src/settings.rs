@@ -2,7 +2,7 @@
 
 use stagefit_deploy::{Device, Node, Setting, Stage};
 use stagefit_hardware::Gpu;
-use stagefit_model::Dtype;
+use stagefit_model::{Dtype, Geometry};
 use stagefit_sizing::Settings;
 use stagefit_units::Bytes;
 
@@ -147,12 +147,21 @@ pub(crate) fn written_devices(stage: &Stage) -> String {
 }
 
 /// What the file sets that the figures do not reflect.
-pub(crate) fn caveats(stage: &Stage) -> Vec<String> {
+pub(crate) fn caveats(stage: &Stage, model: Option<&Geometry>) -> Vec<String> {
     let is_on = |node: Node| node.as_bool() != Some(false) && node.as_f64().is_none_or(|n| n > 0.0);
     let unmodelled = UNMODELLED.into_iter().filter(|key| stage.get(key).is_some_and(is_on));
     let mut notes: Vec<String> = unmodelled
         .map(|key| format!("Stage {} sets {key}, which the figures leave out.", stage.id))
         .collect();
+    let is_plain = model.is_some_and(|model| model.quantization.is_none());
+    if let Some(method) =
+        stage.quantization.as_ref().filter(|it| is_plain && bits(&it.value).is_none())
+    {
+        notes.push(format!(
+            "Stage {} sets quantization to {}, but its checkpoint is not quantised. The figures are for the checkpoint as it is.",
+            stage.id, method.value
+        ));
+    }
     if stage.max_model_len_is_auto {
         notes.push(format!(
             "Stage {} has max_model_len -1, so the engine would shorten it to fit. The figures are for the model's whole length.",

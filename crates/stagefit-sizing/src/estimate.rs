@@ -1,5 +1,6 @@
 //! The model of the engine: what a rank takes beside its weights and its KV pool. Activation is
-//! the tensors that the engine's profiling run allocates; the rest was read from runs on H100s.
+//! the tensors that the engine's profiling run allocates; the rest was read from published
+//! logs, most of them of H100s.
 
 use stagefit_model::{Attention, Geometry};
 use stagefit_units::Bytes;
@@ -11,6 +12,7 @@ const CUBLAS_WORKSPACE: Bytes = Bytes::mib(32);
 /// The top-k kernel keeps a row of the vocabulary for each multiprocessor, of which an H100 has 132.
 const TOP_K_ROWS: u64 = 132;
 const FLOAT32: Bytes = Bytes(4);
+const CUDA_CONTEXT: Bytes = Bytes::mib(522);
 
 /// The front end: the API server and, in vLLM-Omni, the orchestrator.
 pub(crate) const FRONT_END_PROCESS: Bytes = Bytes::mib(768);
@@ -74,10 +76,10 @@ fn expert_workspace_width(model: &Geometry, settings: &Settings) -> u64 {
 }
 
 /// Memory outside PyTorch's allocator that the budget pays for: kernels, and collectives' buffers.
-pub(crate) fn overhead(settings: &Settings, engine: Engine) -> Bytes {
+pub(crate) fn overhead(settings: &Settings, engine: Engine, device: Bytes) -> Bytes {
     match (settings.tensor_parallel_size, settings.pipeline_parallel_size) {
-        (3.., _) => Bytes::mib(2200),
-        (2, _) => Bytes::mib(2120),
+        (3.., _) => collective(Bytes::mib(2200), device),
+        (2, _) => collective(Bytes::mib(2120), device),
         (_, 2..) => Bytes::mib(72),
         _ if engine.loads_kernels_while_profiling() => Bytes::mib(256),
         _ => Bytes::mib(133),
@@ -86,13 +88,21 @@ pub(crate) fn overhead(settings: &Settings, engine: Engine) -> Bytes {
 
 /// What a process holds before the engine takes its first reading: the CUDA context and, with
 /// several ranks, NCCL's communicators. Experts add a communicator.
-pub(crate) fn context(model: Option<&Geometry>, settings: &Settings) -> Bytes {
+pub(crate) fn context(model: Option<&Geometry>, settings: &Settings, device: Bytes) -> Bytes {
     let has_experts = model.is_some_and(|model| model.experts.is_some());
-    match settings.ranks() {
-        1 => Bytes::mib(522),
-        _ if has_experts => Bytes::gib(2),
-        _ => Bytes::mib(1536),
-    }
+    let communicators = match settings.ranks() {
+        1 => Bytes::ZERO,
+        _ if has_experts => Bytes::mib(1526),
+        _ => Bytes::mib(1014),
+    };
+    CUDA_CONTEXT + collective(communicators, device)
+}
+
+/// Buffers for collectives, from their size on an H100. Logs of cards of 24 to 48 GB show a third
+/// of that or less. The scale has no step, so that a slightly larger card is never the worse one.
+fn collective(on_h100: Bytes, device: Bytes) -> Bytes {
+    let (small, h100) = (Bytes::gib(24), Bytes::gib(79));
+    on_h100.scale(device.clamp(small, h100).fraction_of(h100))
 }
 
 /// The CUDA graphs of a rank with `layers` layers, which grow with the batch sizes captured.

@@ -136,7 +136,7 @@ fn batch_defaults(
         let scale = stage.settings.ranks() * if offline { 2 } else { 1 };
         return (128 * scale, 2048 * scale);
     }
-    let card = stage.devices.iter().flatten().next().and_then(|&logical| machine.device(logical));
+    let card = machine.first_of(stage);
     let total = device.or(card.map(|card| card.total)).unwrap_or_default();
     let product = card.and_then(|card| card.product.as_deref()).unwrap_or_default();
     if total >= Bytes::gib(160) {

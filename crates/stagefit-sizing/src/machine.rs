@@ -1,7 +1,7 @@
 use stagefit_model::Dtype;
 use stagefit_units::Bytes;
 
-use crate::DeviceKind;
+use crate::{DeviceKind, Stage};
 
 /// Memory that stages draw on.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -59,6 +59,11 @@ impl Machine {
     /// The pool behind a logical device number. The CPU backend ignores the number.
     pub fn device(&self, logical: usize) -> Option<&Pool> {
         self.index_of(logical).map(|index| self.pools()[index].1)
+    }
+
+    /// The device of a stage's first rank.
+    pub(crate) fn first_of(&self, stage: &Stage) -> Option<&Pool> {
+        self.device(*stage.devices.first()?.first()?)
     }
 
     pub(crate) fn is_cpu(&self) -> bool {

@@ -17,6 +17,11 @@ fn a_window_counts_only_where_the_model_uses_it() {
 }
 
 #[test]
+fn a_whole_number_may_be_written_as_a_float() {
+    assert_eq!(geometry(json!({"max_position_embeddings": 1e6})).max_length, Some(1_000_000));
+}
+
+#[test]
 fn listed_layers_outrank_the_count() {
     let listed = json!({
         "layer_types": ["sliding_attention", "full_attention", "full_attention"],

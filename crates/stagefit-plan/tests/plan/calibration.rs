@@ -53,7 +53,7 @@ fn itemised_figures_replace_the_estimates() {
 #[test]
 fn a_log_of_one_card_predicts_another() {
     let pool = |gpus| two_ranks(gpus).fit.stages[0].kv_cache_bytes.unwrap().as_gib();
-    assert!((pool("44GiB,44GiB") - pool("24GiB,24GiB") - 0.9 * 20.0).abs() < 0.001);
+    assert!((pool("24GiB,24GiB") - pool("16GiB,16GiB") - 0.9 * 8.0).abs() < 0.001);
 }
 
 #[test]
@@ -64,10 +64,26 @@ fn a_log_with_only_weights_and_a_pool_gives_that_pool_back() {
 }
 
 #[test]
+fn graphs_inside_the_printed_peak_are_counted_once() {
+    let mut inputs = from_lines(&[
+        "Initializing a V1 LLM engine (v0.30.0) with config: model='org/chat', max_seq_len=8192, seed=0",
+        "Model loading took 15.0 GiB memory and 3.0 seconds",
+        "Available KV cache memory: 4.3 GiB",
+        "Free memory on device (23.5/24.0 GiB) on startup. Desired GPU memory utilization is (0.92, 22.08 GiB). \
+         Actual usage is 15.8 GiB for consumed memory (weights + non-torch), 1.98 GiB for peak activation, \
+         and 0.5 GiB for CUDAGraph memory.",
+    ]);
+    inputs.model = Some(model("chat-8b"));
+    inputs.overrides = vec!["stages.0.max_model_len=8192".parse().unwrap()];
+    let stage = &Problem::plain_vllm(cards("24GiB"), &inputs).unwrap().fit().unwrap().fit.stages[0];
+    assert!((stage.kv_cache_bytes.unwrap().as_gib() - 4.3).abs() < 0.001, "{stage:#?}");
+}
+
+#[test]
 fn a_log_stands_in_for_a_model() {
     let report = fit(parse(AS_LOGGED), "24GiB", &calibrated(None, "omni-serial"));
     assert_eq!(report.fit.verdict, Verdict::Fits);
-    assert_eq!(report.fit.stages[0].kv_bytes_per_token, Some(Bytes::kib(112)));
+    assert_eq!(report.fit.stages[0].kv_request_bytes, Some(Bytes::kib(112) * 4096));
 }
 
 #[test]
@@ -92,6 +108,14 @@ fn a_hybrid_models_token_count_is_not_taken_for_bytes_per_token() {
     ]);
     let stage = &Problem::plain_vllm(cards("24GiB"), &inputs).unwrap().fit().unwrap().fit.stages[0];
     assert_eq!((stage.kv_bytes_per_token, stage.kv_request_bytes), (None, Some(Bytes::mib(512))));
+}
+
+#[test]
+fn a_log_of_other_weights_is_doubted() {
+    let inputs = calibrated(Some(model("windowed-27b")), "vllm-two-ranks");
+    let report = Problem::plain_vllm(cards("80GiB"), &inputs).unwrap().fit().unwrap();
+    assert_notes(&report.notes, "That start loaded 15 GiB of weights");
+    assert!(two_ranks("24GiB,24GiB").notes.iter().all(|note| !note.contains("That start")));
 }
 
 #[test]

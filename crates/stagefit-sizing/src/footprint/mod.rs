@@ -79,10 +79,13 @@ impl Footprint {
     /// One footprint for each pipeline rank. Tensor ranks are alike.
     pub(crate) fn of_ranks(stage: &Stage, engine: Engine, machine: &Machine) -> Vec<Self> {
         let of_rank = |index: u64| {
-            let predict = |settings: &Settings, device| {
+            let predict = |settings: &Settings, device: Option<Bytes>| {
                 let limits = Limits::under(settings, stage, engine, machine, device);
+                let device =
+                    device.or(machine.first_of(stage).map(|it| it.total)).unwrap_or_default();
                 let index = index.min(settings.pipeline_parallel_size - 1);
-                Rank { stage, settings, limits, engine, on_cpu: machine.is_cpu(), index }.predict()
+                Rank { stage, settings, limits, engine, on_cpu: machine.is_cpu(), device, index }
+                    .predict()
             };
             let now = predict(&stage.settings, None);
             match &stage.measured.settings {
@@ -159,7 +162,12 @@ impl Footprint {
         rank.graphs = carry(measured.graphs, then.graphs, self.graphs);
         rank.overhead = carry(measured.overhead, Some(then.overhead), Some(self.overhead))
             .unwrap_or(self.overhead);
-        let activation = measured.activation.or_else(|| then.unitemised(stage));
+        // An engine that budgets for graphs may count them in the peak that it prints.
+        let activation = if self.graphs_in_budget {
+            then.implied_activation(stage).or(measured.activation)
+        } else {
+            measured.activation.or_else(|| then.implied_activation(stage))
+        };
         rank.activation = carry(activation, then.activation, self.activation);
         if let Some(activation) = rank.activation.as_mut().filter(|_| measured.may_rise) {
             activation.error = activation.error.max(activation.bytes.scale(ACTIVATION_ERROR));
@@ -167,8 +175,8 @@ impl Footprint {
         rank
     }
 
-    /// The activation that a run implies when it gave only its budget and its pool.
-    fn unitemised(&self, stage: &Stage) -> Option<Bytes> {
+    /// What a run's budget leaves after its pool and its other parts.
+    fn implied_activation(&self, stage: &Stage) -> Option<Bytes> {
         let measured = &stage.measured;
         let bytes = |amount: Option<Amount>| amount.map(|amount| amount.bytes);
         let graphs = measured.graphs.or(bytes(self.graphs)).filter(|_| self.graphs_in_budget);

@@ -15,6 +15,8 @@ pub(super) struct Rank<'a> {
     pub(super) limits: Limits,
     pub(super) engine: Engine,
     pub(super) on_cpu: bool,
+    /// The size of its device.
+    pub(super) device: Bytes,
     pub(super) index: u64,
 }
 
@@ -24,8 +26,10 @@ impl Rank<'_> {
             let engine_core = estimate::CPU_WORKER_PROCESS / self.settings.ranks();
             (estimate::CPU_WORKER_PROCESS, Bytes::ZERO, engine_core)
         } else {
-            let context = estimate::context(self.stage.geometry.as_ref(), self.settings);
-            (estimate::overhead(self.settings, self.engine), context, estimate::CUDA_WORKER_PROCESS)
+            let context =
+                estimate::context(self.stage.geometry.as_ref(), self.settings, self.device);
+            let overhead = estimate::overhead(self.settings, self.engine, self.device);
+            (overhead, context, estimate::CUDA_WORKER_PROCESS)
         };
         let layout = self.layout();
         Footprint {

@@ -71,6 +71,14 @@ fn replicas_and_ranks_add_up_on_their_card() {
 }
 
 #[test]
+fn ranks_on_small_cards_have_smaller_buffers() {
+    let pipeline = vllm(talker(8.0, |set| set.tensor_parallel_size = 2));
+    let overhead = |gib| fit(&pipeline, &cards(&[gib; 2])).unwrap().stages[0].overhead_bytes;
+    assert!(overhead(24.0) < Bytes::gib(1) && overhead(80.0) > Bytes::gib(2));
+    assert!(!causes(&fit(&pipeline, &cards(&[16.0; 2])).unwrap()).contains(&Cause::DeviceBusy));
+}
+
+#[test]
 fn a_parallel_start_charges_whole_fractions() {
     let mut light = vocoder(0.5);
     light.settings.gpu_memory_utilization = Some(0.4);

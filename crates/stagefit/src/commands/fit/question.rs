@@ -3,13 +3,14 @@
 use std::env;
 use std::path::PathBuf;
 
+use anyhow::Context;
 use clap::ArgGroup;
 use stagefit_deploy::{EngineVersion, Update, Value};
 use stagefit_plan::{Calibration, Cards, Hardware, Inputs, Problem};
 use stagefit_units::{Bytes, StageId};
 
 #[derive(Debug, clap::Args)]
-#[command(group = ArgGroup::new("subject").args(["config", "model"]).required(true).multiple(true))]
+#[command(group = ArgGroup::new("subject").args(["config", "model", "calibrate"]).required(true).multiple(true))]
 pub(crate) struct Question {
     /// The deploy file. Without one, the question is about plain vLLM
     #[arg(long, value_name = "FILE")]
@@ -72,7 +73,7 @@ struct EngineArguments {
     kv_cache_memory_bytes: Option<Bytes>,
 
     /// The tokens of the longest request
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = count)]
     max_model_len: Option<u64>,
 
     /// The requests in a batch
@@ -80,7 +81,7 @@ struct EngineArguments {
     max_num_seqs: Option<u64>,
 
     /// The tokens in a batch
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = count)]
     max_num_batched_tokens: Option<u64>,
 
     /// The ranks that share each layer
@@ -165,7 +166,21 @@ fn stage_weights(text: &str) -> anyhow::Result<(StageId, Bytes)> {
     Ok((stage, size.parse()?))
 }
 
+/// A number as the engine's flags take it: `8k` is 8,000, and `8K` is 8,192.
+fn count(text: &str) -> anyhow::Result<u64> {
+    let scaled = |(letter, power): (char, u32)| {
+        if let Some(number) = text.strip_suffix(letter) {
+            let count = number.parse::<f64>().ok()? * 1000_u64.pow(power) as f64;
+            return (count >= 0.0 && count.is_finite()).then_some(count as u64);
+        }
+        let number: u64 = text.strip_suffix(letter.to_ascii_uppercase())?.parse().ok()?;
+        number.checked_mul(1024_u64.pow(power))
+    };
+    let count = text.parse().ok().or_else(|| "kmgt".chars().zip(1..).find_map(scaled));
+    count.context("write a whole number, such as 8192, 8K or 8k")
+}
+
 /// The engine's own flag takes a bare number of bytes.
 fn bytes_or_size(text: &str) -> anyhow::Result<Bytes> {
-    Ok(text.parse().map(Bytes).or_else(|_| text.parse())?)
+    Ok(count(text).map(Bytes).or_else(|_| text.parse())?)
 }

@@ -12,12 +12,14 @@ fn a_no_comes_with_a_ledger_and_what_to_change() {
 
 #[test]
 fn plain_vllm_takes_the_flags_of_vllm_serve() {
-    let flags = "--max-model-len 8192 --tensor-parallel-size 2 --kv-cache-dtype fp8";
+    let flags = "--max-model-len 8K --max-num-batched-tokens 2.5k --tensor-parallel-size 2 --kv-cache-dtype fp8";
     let line = format!("fit --model chat-8b --gpus 24GiB,24GiB --weights 0=15GiB {flags} --json");
     let report = samples().run(&line, 0).json();
     assert_eq!((&report["schema"], &report["verdict"]), (&json!(1), &json!("fits")));
     assert_eq!(report["stages"][0]["weights_bytes"], 15_u64 << 29);
     assert_eq!(report["stages"][0]["kv_bytes_per_token"], 32 << 10);
+    assert_eq!(report["stages"][0]["max_model_len"], 8192);
+    assert_eq!(report["stages"][0]["max_num_batched_tokens"], 2500);
     assert_eq!(report["devices"].as_array().unwrap().len(), 2);
 }
 
@@ -37,6 +39,20 @@ fn a_run_folders_log_calibrates() {
 }
 
 #[test]
+fn a_log_alone_is_a_question_about_plain_vllm() {
+    let log = crate::support::fixture("logs/vllm-two-ranks.log");
+    let flags = "--gpus 24GiB,24GiB --tensor-parallel-size 2";
+    let printed = samples().run(&format!("fit --calibrate '{log}' {flags}"), 0).stdout;
+    assert_shows(&printed, &["under vLLM 0.19", "weights 7.5 GiB measured"]);
+}
+
+#[test]
+fn a_method_that_needs_a_packed_checkpoint_is_pointed_out() {
+    let printed = samples().run("fit --model chat-8b --gpus 80GiB --quantization awq", 0).stdout;
+    assert_shows(&printed, &["sets quantization to awq, but its checkpoint is not quantised"]);
+}
+
+#[test]
 fn bad_input_names_its_cause() {
     let scratch = samples();
     scratch.write("broken/config.json", scratch.read("chat-8b/config.json"));
@@ -50,6 +66,7 @@ fn bad_input_names_its_cause() {
         ),
         ("--model chat-8b --max-model-len 200000", "past the model's limit of 131072"),
         ("--model chat-8b --gpu-memory-utilization 1.5", "gpu_memory_utilization"),
+        ("--model chat-8b --max-model-len 1.5K", "such as 8192, 8K or 8k"),
         ("--model chat-8b --weights 3=1GiB", "weights are given for stage 3"),
         ("--model chat-8b --weights 0=4", "GiB"),
         ("--model chat-8b --gpus 30GiB/24GiB", "`30GiB/24GiB` is not a card"),

@@ -129,11 +129,11 @@ fn vllm_23278_a_model_that_barely_fits_is_marginal() {
 #[test]
 fn vllm_16570_the_worst_rank_decides() {
     let line = "fit --model chat-8b --gpus 24GiB,24GiB,23GiB,24GiB --tensor-parallel-size 4 \
-                --weights 0=68GiB --max-model-len 32768 --enforce-eager";
+                --weights 0=77GiB --max-model-len 32768 --enforce-eager";
     let printed = samples().run(line, 1).stdout;
     assert_shows(
         &printed,
-        &["on its worst rank", "per rank", "budget 21.16 GiB", "weights 17 GiB"],
+        &["on its worst rank", "per rank", "budget 21.16 GiB", "weights 19.25 GiB"],
     );
 }
 
@@ -195,7 +195,8 @@ fn vllm_45086_a_containers_limit_outranks_the_hosts_memory() {
 fn vllm_41848_a_mig_slice_is_sized_as_itself() {
     let slice = |uuid, gib: u64| json!({"index": 0, "name": "A100", "uuid": uuid, "mig": true, "total_bytes": gib * GIB});
     let scratch = with_profile(&json!({
-        "accelerator": "cuda_discrete", "gpus": [slice("MIG-aaaa", 40), slice("MIG-bbbb", 10)],
+        "accelerator": "cuda_discrete", "ram_total_bytes": 64 * GIB,
+        "gpus": [slice("MIG-aaaa", 40), slice("MIG-bbbb", 10)],
     }));
     scratch.write("slice.yaml", "stages: [{stage_id: 0, devices: MIG-bbbb, max_model_len: 2048}]");
     let printed =

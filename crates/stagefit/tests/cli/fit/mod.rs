@@ -14,7 +14,7 @@ const SPEECH: &str = "--config speech.yaml --model speech";
 /// A folder with the sample deploy files, and each sample model under its name.
 fn samples() -> Scratch {
     let scratch = Scratch::new();
-    let copy = |from: String, to: &str| drop(scratch.write(to, fs::read(fixture(&from)).unwrap()));
+    let copy = |from: String, to: &str| scratch.write(to, fs::read(fixture(&from)).unwrap());
     for file in ["speech.yaml", "legacy.yaml", "replicas.yaml"] {
         copy(format!("deploy/{file}"), file);
     }

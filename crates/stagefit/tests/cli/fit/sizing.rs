@@ -75,7 +75,7 @@ fn an_equal_split_of_a_legacy_file_follows_the_script() {
     scratch.run(&format!("size --config legacy.yaml --gpus 20GiB/24GiB {flags}"), 0);
     let sized = scratch.run("deploy flatten legacy.yaml --json", 0).json();
     assert_eq!(sized["async_chunk"], true);
-    for (stage, eager) in [(0, false), (1, true)] {
+    for (stage, eager) in [(0, None), (1, Some(true))] {
         let set = &sized["stage_args"][stage]["engine_args"];
         let keys = ["gpu_memory_utilization", "enforce_eager", "async_scheduling"];
         assert_eq!(json!(keys.map(|key| &set[key])), json!([0.375, eager, true]));
