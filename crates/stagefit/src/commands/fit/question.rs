@@ -52,7 +52,7 @@ pub(crate) struct Question {
     #[arg(long, alias = "parallel-start", requires = "config", help_heading = "Engine")]
     parallel_stage_init: bool,
 
-    /// A setting in place of the file's, such as stages.1.enforce_eager=true
+    /// A setting in place of the file's, such as `stages.1.enforce_eager=true`
     #[arg(long, value_name = "KEY=VALUE", help_heading = "Engine")]
     set: Vec<Update>,
 

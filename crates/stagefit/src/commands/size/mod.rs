@@ -35,7 +35,7 @@ pub(crate) struct Args {
     #[arg(long, help_heading = "Plan")]
     strategy: Option<StrategyName>,
 
-    /// The full-length requests that each cache must hold [default: up to max_num_seqs]
+    /// The full-length requests that each cache must hold [default: up to `max_num_seqs`]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), help_heading = "Plan")]
     concurrency: Option<u32>,
 
