@@ -3,6 +3,7 @@
 use stagefit_hardware::Profile;
 use stagefit_units::Bytes;
 
+use super::listed;
 use crate::Summary;
 
 /// Machines of one type report amounts of RAM that differ by less than this.
@@ -36,6 +37,21 @@ pub(super) fn of_definitions(a: &Summary, b: &Summary, ignored: &[&str]) -> Vec<
     let settings = settings
         .filter_map(|(name, value)| against(name, quoted(value), quoted(b.settings.get(name)?)));
     against("model", model(a), model(b)).into_iter().chain(settings).collect()
+}
+
+/// Why two shards are not of one experiment.
+pub(super) fn of_shards(a: &Summary, b: &Summary) -> Option<String> {
+    let [a_count, b_count] = [a, b].map(|it| it.shard.map_or(1, |shard| shard.count));
+    if a.kind != b.kind {
+        return Some(format!("one is of {}, and the other of {}", a.kind, b.kind));
+    }
+    if a_count != b_count {
+        return Some(format!("one is of {a_count} shards, and the other of {b_count}"));
+    }
+    of_definitions(a, b, &[]).into_iter().next().or_else(|| {
+        let (a, b) = (&a.planned, &b.planned);
+        (a != b).then(|| format!("one plans the runs {}, and the other {}", listed(a), listed(b)))
+    })
 }
 
 fn against(name: &str, a: Option<String>, b: Option<String>) -> Option<String> {

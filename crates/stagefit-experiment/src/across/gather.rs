@@ -1,18 +1,15 @@
-//! Finding result folders, and merging the shards of one experiment.
+//! Merging the shards of one experiment.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use stagefit_hardware::Profile;
-use stagefit_runner::Secrets;
 
-use super::differences::{of_definitions, of_hosts};
-use crate::{Error, Requirements, Results, Row, SUMMARY_FILE, Shard, Summary};
-
-const MOST_SHARDS: usize = 100_000;
-const MOST_NAMES: usize = 20;
+use super::differences::{of_hosts, of_shards};
+use super::find::Found;
+use super::listed;
+use crate::{Error, Results, Row, Shard, Summary};
 
 /// One experiment's results, from one folder or from its shards'.
 #[derive(Clone, Debug, Serialize)]
@@ -47,12 +44,6 @@ pub struct Source {
     pub runs: usize,
 }
 
-/// What one path leads to: a whole experiment, or shards of one.
-struct Found {
-    parts: Vec<Results>,
-    warnings: Vec<String>,
-}
-
 impl Gathered {
     /// Opens a result folder, a summary, or an output folder. In an output folder the newest
     /// experiment is taken, with all of its shards.
@@ -70,7 +61,7 @@ impl Gathered {
     /// one experiment, and are refused if they are not of one.
     pub fn open_all(paths: &[impl AsRef<Path>]) -> Result<Vec<Self>, Error> {
         let mut wholes = Vec::new();
-        let mut shards = Found { parts: Vec::new(), warnings: Vec::new() };
+        let mut shards = Found::default();
         for path in paths {
             for found in Found::under(path.as_ref())? {
                 if found.parts[0].summary.shard.is_none() {
@@ -93,24 +84,7 @@ impl Gathered {
         let source = &self.sources[*self.source_of_run.get(name).filter(|_| is_plain)?];
         Some(source.folder.join(name)).filter(|folder| folder.is_dir())
     }
-}
 
-impl From<Results> for Gathered {
-    /// One folder, with no look for other shards.
-    fn from(results: Results) -> Self {
-        let mut gathered = Self {
-            summary: Summary { rows: Vec::new(), ..results.summary.clone() },
-            sources: Vec::new(),
-            missing_shards: Vec::new(),
-            warnings: Vec::new(),
-            source_of_run: HashMap::new(),
-        };
-        gathered.add(results);
-        gathered
-    }
-}
-
-impl Gathered {
     fn add(&mut self, Results { folder, summary }: Results) {
         let Summary { shard, timestamp, host, rows, .. } = summary;
         let place = self.sources.len();
@@ -142,53 +116,29 @@ impl Gathered {
     }
 }
 
+impl From<Results> for Gathered {
+    /// One folder, with no look for other shards.
+    fn from(results: Results) -> Self {
+        let mut gathered = Self {
+            summary: Summary { rows: Vec::new(), ..results.summary.clone() },
+            sources: Vec::new(),
+            missing_shards: Vec::new(),
+            warnings: Vec::new(),
+            source_of_run: HashMap::new(),
+        };
+        gathered.add(results);
+        gathered
+    }
+}
+
 impl Found {
-    fn under(path: &Path) -> Result<Vec<Self>, Error> {
-        if !path.is_dir() || path.join(SUMMARY_FILE).is_file() {
-            return Ok(vec![Self { parts: vec![open(path)?], warnings: Vec::new() }]);
-        }
-        let mut found = Vec::from_iter(Self::newest_in(path)?);
-        if found.is_empty() {
-            for output_folder in folders_in(path) {
-                found.extend(Self::newest_in(&output_folder)?);
-            }
-        }
-        if found.is_empty() {
-            let problem = format!("there is no {SUMMARY_FILE} here, or up to two folders down");
-            return Err(Error::invalid(path, problem));
-        }
-        Ok(found)
-    }
-
-    /// Result folders are named by their time, so the last is the newest.
-    fn newest_in(output_folder: &Path) -> Result<Option<Self>, Error> {
-        let mut folders = folders_in(output_folder);
-        folders.retain(|folder| folder.join(SUMMARY_FILE).is_file());
-        let Some(newest) = folders.pop() else { return Ok(None) };
-        let mut found = Self { parts: vec![open(&newest)?], warnings: Vec::new() };
-        if found.parts[0].summary.shard.is_none() {
-            return Ok(Some(found));
-        }
-        for folder in folders {
-            match open(&folder) {
-                Ok(whole) if whole.summary.shard.is_none() => {}
-                Ok(shard) => match mismatch(&found.parts[0].summary, &shard.summary) {
-                    None => found.parts.push(shard),
-                    Some(how) => return Err(not_of_one_experiment(&found.parts[0], &shard, &how)),
-                },
-                Err(error) => found.warnings.push(format!("Left out: {}.", error.with_causes())),
-            }
-        }
-        Ok(Some(found))
-    }
-
     fn merge(mut self) -> Result<Gathered, Error> {
         let first = &self.parts[0];
         let Some(Shard { count, .. }) = first.summary.shard else {
             return Ok(self.parts.remove(0).into());
         };
         for part in &self.parts[1..] {
-            if let Some(how) = mismatch(&first.summary, &part.summary) {
+            if let Some(how) = of_shards(&first.summary, &part.summary) {
                 return Err(not_of_one_experiment(first, part, &how));
             }
         }
@@ -217,51 +167,6 @@ impl Found {
     }
 }
 
-fn open(path: &Path) -> Result<Results, Error> {
-    let mut results = Results::open(path)?;
-    let summary = &mut results.summary;
-    if let Some(place) = summary.rows.iter().position(|row| row.name().is_empty()) {
-        let problem = format!("row {} has neither a `case` nor a `config`", place + 1);
-        return Err(Error::invalid(path, problem));
-    }
-    let is_sound = |it: &Shard| (1..=it.count).contains(&it.index) && it.count <= MOST_SHARDS;
-    if let Some(shard) = summary.shard.filter(|shard| !is_sound(shard)) {
-        let problem = format!("{shard} is not one of at most {MOST_SHARDS} shards");
-        return Err(Error::invalid(path, problem));
-    }
-    if summary.schema.is_none() {
-        // The Python scripts judge nothing, and hide nothing.
-        let secrets = Secrets::from_env(&[]);
-        for row in &mut summary.rows {
-            row.keeps_up = Requirements::default().keeps_up(row);
-            row.cmd = secrets.hide_in_command(&row.cmd);
-        }
-    }
-    Ok(results)
-}
-
-fn folders_in(parent: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(parent).into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut folders: Vec<_> = entries.filter(|path| path.is_dir()).collect();
-    folders.sort();
-    folders
-}
-
-/// Why two shards are not of one experiment.
-fn mismatch(a: &Summary, b: &Summary) -> Option<String> {
-    let [a_count, b_count] = [a, b].map(|it| it.shard.map_or(1, |shard| shard.count));
-    if a.kind != b.kind {
-        return Some(format!("one is of {}, and the other of {}", a.kind, b.kind));
-    }
-    if a_count != b_count {
-        return Some(format!("one is of {a_count} shards, and the other of {b_count}"));
-    }
-    of_definitions(a, b, &[]).into_iter().next().or_else(|| {
-        let (a, b) = (&a.planned, &b.planned);
-        (a != b).then(|| format!("one plans the runs {}, and the other {}", listed(a), listed(b)))
-    })
-}
-
 fn not_of_one_experiment(a: &Results, b: &Results, how: &str) -> Error {
     Error::Usage(format!(
         "{} and {} are shards of different experiments: {how}. Name the folders of one experiment",
@@ -277,15 +182,6 @@ fn without_shard(command: &[String]) -> Vec<String> {
         at < own && (is_value || command[at].split('=').next() == Some("--shard"))
     };
     (0..command.len()).filter(|&at| !is_shard(at)).map(|at| command[at].clone()).collect()
-}
-
-pub(super) fn listed(names: &[impl ToString]) -> String {
-    let shown: Vec<_> = names.iter().take(MOST_NAMES).map(ToString::to_string).collect();
-    match names.len() - shown.len() {
-        _ if shown.is_empty() => "none".to_owned(),
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
 }
 
 #[cfg(test)]

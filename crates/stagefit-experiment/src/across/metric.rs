@@ -49,7 +49,7 @@ pub enum Unit {
 
 impl Metric {
     /// Every metric, in the order of a table.
-    pub const ALL: &[Self] = &[
+    pub(super) const ALL: &[Self] = &[
         Self::Start,
         Self::FirstRequest,
         Self::FirstAudio,
@@ -62,7 +62,7 @@ impl Metric {
     ];
 
     /// What it is counted in.
-    pub fn unit(self) -> Unit {
+    pub(super) fn unit(self) -> Unit {
         match self {
             Self::Rtf => Unit::Ratio,
             Self::TokensPerS => Unit::TokensPerSecond,
@@ -72,7 +72,7 @@ impl Metric {
     }
 
     /// Its name in flags and in JSON.
-    pub fn key(self) -> &'static str {
+    pub(super) fn key(self) -> &'static str {
         match self {
             Self::Start => "start",
             Self::FirstRequest => "first-request",
