@@ -1,5 +1,5 @@
 use stagefit_experiment::{Pool, Row, Summary};
-use stagefit_units::Verdict;
+use stagefit_units::{Bytes, Verdict};
 
 use super::{host_caution, levers, milliseconds, problems};
 use crate::format::{self, UNKNOWN, known};
@@ -32,23 +32,31 @@ pub(super) fn page(summary: &Summary) -> Page {
 pub fn cases(rows: &[Row]) -> Table {
     let is_text = rows.iter().any(|row| row.ttft_p50.is_some());
     let (first, pace) = if is_text { ("first token", "tokens/s") } else { ("first audio", "rtf") };
+    // The Python script knows no budgets, and has peaks of its own kinds.
+    let is_scripts = rows.iter().all(|row| row.levers.is_none() && row.workload.is_none());
+    let memory = if is_scripts { ["summed RSS", "GPU peak"] } else { ["peak", "budget"] };
     let mut table = Table::new()
         .text("case")
         .text("verdict")
-        .number("peak")
-        .number("budget")
+        .number(memory[0])
+        .number(memory[1])
         .number("start")
         .number(first)
         .number(pace)
         .text("keeps up");
     for row in rows {
         let tightest = row.memory.as_ref().and_then(|memory| memory.tightest());
+        let memory = if is_scripts {
+            [row.peak_rss_gib.map(Bytes::from_gib), row.peak_gpu_mib.map(Bytes::mib)]
+        } else {
+            [tightest.map(|pool| pool.peak_bytes), tightest.map(|pool| pool.budget_bytes)]
+        };
         let rtf = row.rtf_total_p50.map(|rtf| format!("{rtf:.3}"));
         table.row(cells![
             row.name(),
             verdict(row),
-            known(tightest, |pool| pool.peak_bytes.to_string()),
-            known(tightest, |pool| pool.budget_bytes.to_string()),
+            known(memory[0], |bytes| bytes.to_string()),
+            known(memory[1], |bytes| bytes.to_string()),
             known(row.init_s, format::seconds),
             known(row.ttfa_p50.or(row.ttft_p50), milliseconds),
             known(rtf.or(row.tokens_per_s_p50.map(|pace| format!("{pace:.1}"))), |pace| pace),

@@ -86,18 +86,29 @@ fn bars(device: &DeviceLedger) -> Bars {
             _ => (part, Fill::Solid(Tone::Series(place)), name),
         });
     let looks: Vec<_> = looks.filter(|look| holds(device, look.0)).collect();
-    let mut bar = Bar::new(&device.name, device.total_bytes.to_string());
-    for entry in &device.entries {
-        let Some(&(_, fill, name)) = looks.iter().find(|look| look.0 == entry.part) else {
-            continue;
-        };
-        let owner = entry.stage_id.map(|_| label(entry) + ", ").unwrap_or_default();
-        bar = bar.then(entry.bytes.0 as f64, fill, owner + name);
-    }
+    let mut filled = Bytes::ZERO;
+    let holder = |entry: &Entry| match looks.iter().find(|look| look.0 == entry.part) {
+        Some(&(Part::OtherPrograms | Part::Reserve, _, name)) => name.to_owned(),
+        _ => label(entry),
+    };
+    // Each holder's bar begins where the last one's ends.
+    let rows = device.entries.chunk_by(|a, b| holder(a) == holder(b)).map(|own| {
+        let held: Bytes = own.iter().map(|entry| entry.bytes).sum();
+        let mut bar = Bar::new(holder(&own[0]), held.to_string());
+        for entry in own {
+            if let Some(&(_, fill, name)) = looks.iter().find(|look| look.0 == entry.part) {
+                bar = bar.at(filled.0 as f64, entry.bytes.0 as f64, fill, name);
+            }
+            filled += entry.bytes;
+        }
+        bar
+    });
+    let bars = Bars::new(Scale::Bytes, rows);
     Bars {
         legend: looks.into_iter().map(|(_, fill, name)| (fill, name.to_owned())).collect(),
         limit: Some(device.total_bytes.0 as f64),
-        ..Bars::new(Scale::Bytes, [bar])
+        caption: format!("The red line is the end of its {}.", device.total_bytes),
+        ..bars
     }
 }
 

@@ -17,7 +17,7 @@ impl Render for Bars {
         let axis = Axis::new(self.scale, ends.chain(marks).chain(self.limit));
         html! {
             figure {
-                .bars.single[self.rows.len() == 1] {
+                .bars {
                     @for bar in &self.rows {
                         .label style=[(bar.depth > 0).then(|| format!("--depth:{}", bar.depth.min(MOST_DEPTH)))] {
                             (bar.label)

@@ -6,7 +6,7 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::stored::Stored;
-use crate::{Page, format};
+use crate::{Line, Page, format};
 use outline::Outline;
 
 mod audio;
@@ -78,7 +78,7 @@ fn article(result: &Stored, place: usize) -> Markup {
     let extra = match result {
         Stored::Experiment(gathered) => return experiment::article(gathered, place),
         Stored::Run(folder) => {
-            html! { .panel { (run::evidence(folder)) } (command(&folder.record.command)) }
+            html! { (run::evidence(folder)) (command(&folder.record.command)) }
         }
         Stored::Profile(summary) => command(&summary.argv),
         _ => html! {},
@@ -91,9 +91,11 @@ fn article(result: &Stored, place: usize) -> Markup {
     }
     let page = result.page(0);
     let mut outline = Outline::of(&page);
-    let advice = outline.take_advice();
+    let (causes, advice) = (outline.take_causes(), outline.take_advice());
     html! {
         (header(&result.command(), outline.answer, &[]))
+        (syntax::blocks(causes))
+        (cautions(result.warnings().iter().map(Line::from)))
         (outline::panels(&advice))
         (Outline::of(&charts).panels())
         (outline.panels())
@@ -101,7 +103,12 @@ fn article(result: &Stored, place: usize) -> Markup {
     }
 }
 
-fn header(command: &str, answer: Option<&crate::Line>, facts: &[(&str, String)]) -> Markup {
+fn cautions(lines: impl Iterator<Item = Line>) -> Markup {
+    let lines: Vec<Line> = lines.collect();
+    html! { @if !lines.is_empty() { aside { @for line in lines { p { (line) } } } } }
+}
+
+fn header(command: &str, answer: Option<&Line>, facts: &[(&str, String)]) -> Markup {
     // A long answer is a paragraph's worth, and would shout at the size of a title.
     const LONGEST_TITLE: usize = 90;
     html! {

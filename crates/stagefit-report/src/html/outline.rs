@@ -32,12 +32,18 @@ impl<'a> Outline<'a> {
         for stretch in rest.chunk_by(|_, next| !matches!(next, Block::Heading(_))) {
             match stretch {
                 [Block::Heading(title), blocks @ ..] => {
-                    outline.sections.push(Section { title, blocks })
+                    outline.sections.push(Section { title, blocks });
                 }
                 lead => outline.lead = lead,
             }
         }
         outline
+    }
+
+    /// A list straight after the answer gives its reasons, and stays with it.
+    pub(super) fn take_causes(&mut self) -> &'a [Block] {
+        let lists = self.lead.iter().take_while(|block| matches!(block, Block::List(_))).count();
+        self.lead.split_off(..lists).unwrap_or_default()
     }
 
     /// A terminal is read from its end, and a report from its top, so the remedies move.
@@ -53,12 +59,15 @@ impl<'a> Outline<'a> {
         }
     }
 
-    /// The sections as parts of one panel. Tables are folded away unless a chart goes with them.
+    /// The sections as parts of one panel. A chart alone needs no title, and a table is folded
+    /// away unless a chart goes with it.
     pub(super) fn parts(&self) -> Markup {
         html! {
             @for section in &self.sections {
                 @let has_chart = section.blocks.iter().any(|it| matches!(it, Block::Chart(..)));
-                @if !has_chart && section.blocks.iter().any(|it| matches!(it, Block::Table(_))) {
+                @if matches!(section.blocks, [Block::Chart(..)]) {
+                    (blocks(section.blocks))
+                } @else if !has_chart && section.blocks.iter().any(|it| matches!(it, Block::Table(_))) {
                     details.fold { summary { (section.title) } (blocks(section.blocks)) }
                 } @else {
                     h4 { (section.title) }

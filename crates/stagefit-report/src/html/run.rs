@@ -13,7 +13,7 @@ use super::syntax::{blocks, list};
 use super::{audio, breakdown, memory};
 use crate::run::lever_state;
 use crate::stored::RunFolder;
-use crate::{Line, Tone, experiment, fit, format, timeline};
+use crate::{Line, Tone, fit, format, timeline};
 
 /// What a run's folder adds to its row.
 #[derive(Default)]
@@ -79,8 +79,14 @@ impl Files {
 
 /// The charts of a run that belongs to no experiment.
 pub(super) fn evidence(run: &RunFolder) -> Markup {
-    let files = Files::read(&run.folder);
-    html! { (files.plots(&[], None)) (files.requests()) (files.start().unwrap_or_default()) }
+    let files = Files { record: Some(run.record.clone()), ..Files::read(&run.folder) };
+    let start = files.start();
+    html! {
+        // A run too short to be sampled twice has no curve.
+        @if run.record.samples.len() > 1 || start.is_some() {
+            section.panel { (files.plots(&[], None)) (files.requests()) (start.unwrap_or_default()) }
+        }
+    }
 }
 
 /// Everything known of a row, with the files in its `folder` if there is one.
@@ -113,7 +119,6 @@ pub(super) fn in_brief(row: &Row) -> Markup {
 fn around(row: &Row, middle: &Markup) -> Markup {
     let notes: Vec<Line> = row.notes.iter().map(Line::from).collect();
     html! {
-        (list(&experiment::problems(row)))
         (middle)
         @if let Some(levers) = row.levers.as_ref().filter(|_| row.target.is_some()) {
             h3 { "Limits" }

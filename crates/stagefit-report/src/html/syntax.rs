@@ -27,6 +27,8 @@ impl Render for Line {
             @for span in &self.0 {
                 @match span.tone {
                     Tone::Plain => (prose(&span.text)),
+                    // The other series' colours are too light to read.
+                    Tone::Series(_) => span.s0 { (span.text) },
                     tone => span.(class(tone)) { (span.text) },
                 }
             }

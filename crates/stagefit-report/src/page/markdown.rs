@@ -5,9 +5,9 @@ impl Page {
     pub fn to_markdown(&self) -> String {
         let blocks = self.blocks.iter().map(|block| match block {
             Block::Heading(title) => format!("### {}\n", escaped(&title.plain())),
-            Block::Paragraph(text) => format!("{}\n", inline(text)),
+            Block::Paragraph(text) => prose(text) + "\n",
             Block::List(items) => {
-                items.iter().map(|item| ["- ", &inline(item), "\n"].concat()).collect()
+                items.iter().map(|item| ["- ", &prose(item), "\n"].concat()).collect()
             }
             Block::Table(table) => pipe_table(table),
             Block::Drawing(lines) | Block::Chart(lines, _) => fenced(lines),
@@ -30,6 +30,18 @@ fn fenced(lines: &[Line]) -> String {
     let longest_run = body.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run.max(2) + 1);
     format!("{fence}text\n{body}{fence}\n")
+}
+
+/// Text at the start of a line, where indentation begins code, and a dash or a number a list.
+fn prose(line: &Line) -> String {
+    let mut text = inline(line).trim_start().to_owned();
+    let rest = text.trim_start_matches(|c: char| c.is_ascii_digit());
+    let digits = text.len() - rest.len();
+    let markers: &[&str] = if digits > 0 { &[". ", ") "] } else { &["-", "+"] };
+    if markers.iter().any(|marker| rest.starts_with(marker)) {
+        text.insert(digits, '\\');
+    }
+    text
 }
 
 fn inline(line: &Line) -> String {

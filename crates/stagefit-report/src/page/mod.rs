@@ -156,6 +156,12 @@ mod tests {
     }
 
     #[test]
+    fn users_text_cannot_begin_a_block() {
+        let markdown = Page::new().list(["    - a", "12. b", "1.5 s"]).to_markdown();
+        assert_eq!(markdown, "- \\- a\n- 12\\. b\n- 1.5 s\n");
+    }
+
+    #[test]
     fn underscores_inside_names_are_left_alone() {
         assert_eq!(Page::new().paragraph("init_s _x_").to_markdown(), "init_s \\_x\\_\n");
     }

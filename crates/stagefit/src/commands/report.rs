@@ -22,7 +22,7 @@ use crate::output::{self, Format};
   stagefit report profile_logs fit.json server.log -o all.html")]
 pub(crate) struct Args {
     /// A result folder or summary.json, an output folder (its newest experiment is taken), a run
-    /// or profile folder, an engine's log, or the saved --json of fit, size, ops or timeline
+    /// or profile folder, an engine's log, an op report, or the saved --json of fit, size, ops or timeline
     #[arg(required = true, value_name = "DIR_OR_FILE")]
     results: Vec<PathBuf>,
 

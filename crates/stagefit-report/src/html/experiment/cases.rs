@@ -1,0 +1,84 @@
+//! The verdicts of `hw-emulation`: in a sentence, and as a card for each case.
+
+use maud::{Markup, html};
+use stagefit_experiment::{Row, Summary};
+use stagefit_units::Verdict;
+
+use super::Runs;
+use crate::html::syntax::class;
+use crate::{Line, Tone, experiment, format};
+
+/// More cases than this are a table.
+const MOST_CARDS: usize = 12;
+
+pub(super) fn answer(rows: &[Row]) -> Line {
+    let count = |counts: &dyn Fn(&Row) -> bool| rows.iter().filter(|row| counts(row)).count();
+    let of_all = |count: usize, noun: &str| {
+        let tone = match count {
+            0 => Tone::Bad,
+            _ if count == rows.len() => Tone::Good,
+            _ => Tone::Caution,
+        };
+        let plural = if rows.len() == 1 || noun.is_empty() { "" } else { "s" };
+        tone.paint(format!("{count} of {}", rows.len())) + format!("{noun}{plural}")
+    };
+    let mut line = if rows.iter().any(|row| row.verdict.is_some()) {
+        Line::from("It fits on ")
+            + of_all(count(&|row| row.verdict == Some(Verdict::Fits)), " target")
+    } else {
+        Line::from("It ran in ") + of_all(count(&Row::succeeded), " case")
+    };
+    if rows.iter().any(|row| row.keeps_up.is_some()) {
+        line = line + ", and keeps up on " + of_all(count(&|row| row.keeps_up == Some(true)), "");
+    }
+    let also = [
+        (Tone::Caution, "Marginal", count(&|row| row.verdict == Some(Verdict::Marginal))),
+        (Tone::Bad, "Failed", count(&|row| !row.succeeded())),
+        (Tone::Bad, "Missed a requirement", count(&|row| row.succeeded() && !row.unmet.is_empty())),
+    ];
+    let also = also.into_iter().filter(|it| it.2 > 0);
+    also.fold(line + ".", |line, (tone, what, count)| {
+        line + " " + tone.paint(format!("{what} on {count}."))
+    })
+}
+
+pub(super) fn overview(summary: &Summary, runs: &Runs) -> Markup {
+    let table = experiment::cases(&summary.rows);
+    let as_cards = summary.rows.len() <= MOST_CARDS;
+    html! {
+        @if as_cards {
+            .cards {
+                @for (index, (row, cells)) in summary.rows.iter().zip(&table.rows).enumerate() {
+                    // The table's first two columns are the case and its verdict.
+                    a.card href={ "#" (runs.anchor(index)) } {
+                        .top { h2 { (cells[0]) } span.verdict { (cells[1]) } }
+                        p.faint { (row.note) }
+                        (gauge(row))
+                        dl {
+                            @for (column, cell) in table.columns.iter().zip(cells).skip(2) {
+                                div { dt { (column.title) } dd { (cell) } }
+                            }
+                        }
+                    }
+                }
+            }
+        }
+        @if let Some(caution) = experiment::host_caution(summary) { p.small { (caution) } }
+        (runs.causes())
+        @if !as_cards { section.panel.tall { h2 { "Cases" } (table) } }
+    }
+}
+
+/// How full the fullest pool got.
+fn gauge(row: &Row) -> Markup {
+    let Some(pool) = row.memory.as_ref().and_then(|memory| memory.tightest()) else {
+        return html! {};
+    };
+    let share = pool.peak_bytes.fraction_of(pool.budget_bytes);
+    let tone = format::verdict(row.verdict.unwrap_or(pool.verdict)).tone;
+    html! {
+        svg.gauge role="img" aria-label={ (format::percent(share)) " of the " (pool.kind) " budget" } {
+            rect.(class(tone)) width=(format::percent(share.min(1.0))) height="100%" {}
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Results as the commands left them on disk.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+use stagefit_experiment::across::Gathered;
+use stagefit_plan::{FitReport, SizeReport};
+use stagefit_runner::Record;
+use stagefit_timeline::Analysis;
+
+use crate::format::{self, known};
+use crate::{Page, Table, Tone, experiment, fit, hardware, ops, profile, run, timeline};
+
+mod open;
+
+pub use open::Error;
+
+const OP_ROWS: usize = 40;
+
+/// One result.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Stored {
+    /// Of `hw-emulation` or `init-profile`, or of their Python scripts.
+    Experiment(Box<Gathered>),
+    /// Of `run`, or one run of an experiment.
+    Run(Box<RunFolder>),
+    /// Of `profile`.
+    Profile(Box<stagefit_profile::Summary>),
+    /// Of `ops --json`, or an op report read with the usual options.
+    Ops(Box<stagefit_ops::Summary>),
+    /// Of `fit --json`.
+    Fit(Box<FitReport>),
+    /// Of `size --json`.
+    Size(Box<SizeReport>),
+    /// Of `timeline --json`, or any file that `timeline` reads.
+    Timeline(Box<Analysis>),
+}
+
+/// A run's record, and where its other files are.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct RunFolder {
+    /// The folder.
+    pub folder: PathBuf,
+    /// Its `run.json`.
+    #[serde(flatten)]
+    pub record: Record,
+}
+
+impl Stored {
+    /// The command that makes such a result.
+    pub fn command(&self) -> String {
+        let name = match self {
+            Self::Experiment(gathered) => return gathered.summary.kind.to_string(),
+            Self::Run(_) => "run",
+            Self::Profile(_) => "profile",
+            Self::Ops(_) => "ops",
+            Self::Fit(_) => "fit",
+            Self::Size(_) => "size",
+            Self::Timeline(_) => "timeline",
+        };
+        name.to_owned()
+    }
+
+    /// The view that its command prints. Drawings fill `width` columns.
+    pub fn page(&self, width: usize) -> Page {
+        match self {
+            Self::Experiment(gathered) => {
+                let mut page = experiment::summary(&gathered.summary);
+                if let Some(table) = shards(gathered) {
+                    page.heading("Shards").table(table);
+                }
+                page
+            }
+            Self::Run(folder) => run::record(&folder.record),
+            Self::Profile(summary) => profile::summary(summary),
+            Self::Ops(summary) => ops::summary(summary, OP_ROWS),
+            Self::Fit(report) => fit::page(report),
+            Self::Size(report) => fit::sized(report),
+            Self::Timeline(start) => timeline::analysis(start, width),
+        }
+    }
+
+    /// Reasons for doubt, which its command prints beside the view.
+    pub fn warnings(&self) -> Vec<String> {
+        match self {
+            Self::Experiment(gathered) => gathered.warnings.clone(),
+            Self::Ops(summary) => summary.warnings.iter().map(ToString::to_string).collect(),
+            Self::Timeline(start) => start.warnings.clone(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl From<Gathered> for Stored {
+    fn from(gathered: Gathered) -> Self {
+        Self::Experiment(gathered.into())
+    }
+}
+
+/// Where each shard ran, if the experiment was merged from shards.
+pub(crate) fn shards(gathered: &Gathered) -> Option<Table> {
+    const MOST_MISSING: usize = 20;
+    if gathered.summary.shard.is_some() {
+        return None;
+    }
+    let mut table = Table::new().text("shard").number("runs").text("begun").text("host");
+    for source in &gathered.sources {
+        table.row([
+            source.shard?.to_string(),
+            format::count(source.runs as u64),
+            source.timestamp.clone(),
+            known(source.host.as_ref(), hardware::summary),
+        ]);
+    }
+    for shard in gathered.missing_shards.iter().take(MOST_MISSING) {
+        table.row([Tone::Plain.paint(shard), Tone::Bad.paint("missing")]);
+    }
+    Some(table)
+}
