@@ -238,7 +238,9 @@ fn a_log_that_lost_its_head_invents_no_spawns() {
 #[test]
 fn a_long_first_run_points_to_the_kernel_caches() {
     let after = |seconds: u32| {
-        of_log(format!("INFO 04-01 10:20:00 [m.py:1] Initial profiling/warmup run took {seconds} s"))
+        of_log(format!(
+            "INFO 04-01 10:20:00 [m.py:1] Initial profiling/warmup run took {seconds} s"
+        ))
     };
     assert_eq!(finding(&after(600), FindingKind::KernelWarmup).unwrap().at_stake_s, 600.0);
     assert_eq!(finding(&after(4), FindingKind::KernelWarmup), None);

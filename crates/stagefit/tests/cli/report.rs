@@ -1,1 +1,0 @@
-//! `stagefit report` and `stagefit compare`.
