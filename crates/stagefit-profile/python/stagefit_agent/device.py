@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from .disguise import Function
 
 _OPENERS = ("open_device", "open_mesh_device", "CreateDevice")
+# `manage_device` and `create_mesh_device` call the names in the submodules.
+_OPENER_MODULES = ("ttnn", "ttnn.device", "ttnn.distributed.distributed")
 
 _last_opened: Any = None
 _window_counts: dict[str, int] = {}
@@ -33,15 +35,16 @@ _driven = _recording is not None and _recording["driver"] is not None
 graph_folder = _recording["graph_folder"] if _recording is not None else None
 
 
-def adopt(ttnn: Any) -> None:
+def adopt(_: object) -> None:
     def remember(args: object, kwargs: object, opened: Any) -> None:
         global _last_opened
         _last_opened = opened
 
     patch = Patch("device", lambda function, _: timing.observed(function, remember))
-    for name in _OPENERS:
-        if hasattr(ttnn, name):
-            patch.apply(ttnn, ("attribute", name))
+    for module in map(sys.modules.get, _OPENER_MODULES):
+        for name in _OPENERS:
+            if hasattr(module, name):
+                patch.apply(module, ("attribute", name))
 
 
 def _ttnn() -> Any:

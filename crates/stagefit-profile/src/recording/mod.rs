@@ -230,13 +230,15 @@ fn failure(run: &Record, notes: &Notes) -> Option<String> {
     match (run.status, &notes.script, &notes.unnamed) {
         (Status::Ok | Status::Failed, Script::Failed(_), Some((role, name, there))) => {
             let near = near_names(name, there.iter().map(String::as_str));
-            let hint = near.first().map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
+            let hint =
+                near.first().map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
             Some(format!("the driver's `{role}` names `{name}`, which is not there{hint}"))
         }
         (Status::Ok | Status::Failed, Script::Failed(error), _) => Some(error.clone()),
         (Status::Ok, Script::Begun, _) => Some("the script died before its end".to_owned()),
         (Status::Failed, Script::NotBegun, _) => Some(
-            "the script was never started; use an interpreter that has ttnn and its `tracy` package"
+            "the script was never started; use an interpreter that has ttnn, built with Tracy and \
+             recent enough for `python -m tracy --no-web-server`"
                 .to_owned(),
         ),
         _ => ending(run, None),

@@ -90,6 +90,19 @@ fn hooks_put_windows_around_a_script_that_drives_itself() {
 }
 
 #[test]
+fn a_device_from_a_context_manager_is_found() {
+    let scratch = Scratch::new();
+    let script = "import ttnn\ndef step(): ttnn.op('Add')\nwith ttnn.manage_device(0): step()";
+    scratch.write("managed.py", script);
+    scratch.write("hooks.yaml", "hooks: [{target: '__main__:step', window: frame}]");
+    record(&scratch, "--hooks hooks.yaml -- managed.py", 0);
+    assert_eq!(
+        calls(&scratch),
+        "sync, flush, signpost frame, op Add, sync, signpost frame_end, flush"
+    );
+}
+
+#[test]
 fn a_graph_report_captures_one_frame_without_tracy() {
     let capture = format!("begin graph, fast=False, {FRAME}, sync, end graph");
     let import = "import graph_capture.json, fast=True";
