@@ -5,7 +5,7 @@
 //! - **Every value knows its origin**: the file and line, and what it overrode.
 //! - **An edit changes what was asked and no other byte.** It is made in memory, read again, and
 //!   compared with the intended document before anything can be written.
-//! - **Input is bounded**: see [`limits`].
+//! - **Input is bounded** in size, nesting and expansion, and refused before it grows past that.
 //!
 //! The crate knows nothing of hardware or processes.
 //!
@@ -31,7 +31,7 @@ mod error;
 mod file;
 mod interpolation;
 mod key_path;
-pub mod limits;
+mod limits;
 mod merge;
 mod origins;
 mod platform;

@@ -51,11 +51,6 @@ pub enum Window {
     },
 }
 
-impl Window {
-    /// The whole report.
-    pub const WHOLE: Self = Self::Between { start: None, end: None };
-}
-
 /// Row numbers, both ends included: `5-10`, `31-` or `-12`. The header is row 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RowRange {

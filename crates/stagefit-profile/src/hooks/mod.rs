@@ -103,8 +103,7 @@ impl Hooks {
         read_versioned::<file::File>(path)?.into_hooks(path)
     }
 
-    /// The names of the sets that ship with this crate.
-    pub fn preset_names() -> impl Iterator<Item = &'static str> {
+    fn preset_names() -> impl Iterator<Item = &'static str> {
         PRESETS.iter().map(|(name, _)| *name)
     }
 
