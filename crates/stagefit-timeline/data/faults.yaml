@@ -24,6 +24,13 @@
   remedies:
     - "Only {free} of {total} GiB of RAM were free. Free some, or lower gpu_memory_utilization, which is a share of RAM here, to {fitting_fraction}."
     - Free some RAM.
+- line: "device(s) is/are busy or unavailable"
+  cause: device_busy
+  remedies: ["Another process holds the card, which is in exclusive mode. End it, or choose another card; nvidia-smi shows both."]
+- line: "Error in memory profiling. Initial free memory"
+  cause: other
+  phase: memory_profile
+  remedies: ["Another process freed memory on the device during the trial run. Start the engines that share a device one after another."]
 - line: "on kv cache allocation is less than requested memory"
   cause: out_of_memory
   remedies: ["Lower VLLM_CPU_KVCACHE_SPACE or --kv-cache-memory-bytes, or free some RAM. If the request is negative, raise gpu_memory_utilization."]
@@ -47,6 +54,9 @@
   cause: kv_cache_too_small
   phase: memory_profile
   remedies: *shorter
+- line: "exceeds available Mamba cache blocks ({blocks})"
+  cause: kv_cache_too_small
+  remedies: ["Each request needs a block of state. Lower max_num_seqs to {blocks}, or raise gpu_memory_utilization."]
 - line: "parallel_stage_init admission failed"
   cause: bad_config
   remedies: ["The stages' fractions and reserves exceed the device. Lower them (`stagefit size` finds values), or start the stages in series."]
@@ -59,6 +69,7 @@
 - {line: "OutOfMemoryError: ", cause: out_of_memory, remedies: *allocation}
 - {line: "HIP out of memory", cause: out_of_memory, remedies: *allocation}
 - {line: "NPU out of memory", cause: out_of_memory, remedies: *allocation}
+- {line: "XPU out of memory", cause: out_of_memory, remedies: *allocation}
 - {line: "CUDA error: out of memory", cause: out_of_memory, remedies: *allocation}
 - {line: "CUBLAS_STATUS_ALLOC_FAILED", cause: out_of_memory, remedies: *allocation}
 - {line: "can't allocate memory", cause: out_of_memory, remedies: &host [
@@ -67,9 +78,13 @@
 - {line: "std::bad_alloc", cause: out_of_memory, remedies: *host}
 - {line: "MemoryError", cause: out_of_memory, remedies: *host}
 - {line: "OOMKilled", cause: out_of_memory, remedies: *host}
+- {line: "slurmstepd: error: Detected {kills} oom", cause: out_of_memory, remedies: *host}
+- {line: "killed by the OOM killer", cause: out_of_memory, remedies: *host}
 - {line: "Failed core proc(s): ...': -9", tells: exception, cause: out_of_memory, remedies: &killed [
     "The process got SIGKILL, most often from the kernel when RAM runs out: check dmesg or the container's status, and raise the memory limit."]}
 - {line: "(exit code -9)", tells: exception, cause: out_of_memory, remedies: *killed}
+- {line: "died, exit code: -9", tells: exception, cause: out_of_memory, remedies: *killed}
+- {line: "{pid} Killed     ", tells: exception, cause: out_of_memory, remedies: *killed}
 
 # The model
 - {line: "GatedRepoError: ", cause: model_access, remedies: &gated [
@@ -88,9 +103,14 @@
 - {line: "does not appear to have a file named", cause: model_access, remedies: *missing}
 - {line: "Cannot find any model weights with", cause: model_access, remedies: *missing}
 - {line: "Can't load the configuration of", cause: model_access, remedies: *missing}
+- {line: "Could not detect config format", cause: model_access, remedies: *missing}
+- {line: "No supported config format found", cause: model_access, remedies: *missing}
+- {line: "the stage cannot be initialized from it", cause: model_access, remedies: [
+    "The model's folder is incomplete. Download the whole repository, with its subfolders."]}
 - {line: "LocalEntryNotFoundError: ", cause: model_access, remedies: &offline [
     "The model is not cached, and the hub was not reached. Check the network, HF_ENDPOINT and HF_HUB_OFFLINE, or download the model beforehand."]}
 - {line: "OfflineModeIsEnabled: ", cause: model_access, remedies: *offline}
+- {line: "to a local snapshot containing", cause: model_access, remedies: *offline}
 - {line: "We couldn't connect to '", cause: model_access, remedies: *offline}
 - {line: "SafetensorError: ", cause: model_access, remedies: ["A checkpoint file is damaged, or is a Git LFS pointer. Download it again."]}
 
@@ -101,11 +121,15 @@
 - {line: "does not recognize this architecture", cause: bad_config, remedies: &unsupported [
     "This version does not know the model's architecture. Upgrade vLLM and transformers."]}
 - {line: "Model architectures ... are not supported", cause: bad_config, remedies: *unsupported}
+- {line: "did not resolve to a registered Omni pipeline", cause: bad_config, remedies: [
+    "This version of vLLM-Omni has no pipeline for the model. Check its name, upgrade, or leave out --omni."]}
 - {line: "Error: ...trust_remote_code=True", cause: bad_config, remedies: ["If you trust the model's code, pass --trust-remote-code."]}
 - {line: "must be divisible by tensor parallel size", cause: bad_config, remedies: &divisible [
     "Choose a tensor_parallel_size that divides the model's heads and vocabulary, usually a power of two."]}
 - {line: "Error: {size} is not divisible by {parts}", cause: bad_config, remedies: *divisible}
-- {line: "Stage {stage} requires ... devices, but only", cause: bad_config, remedies: &devices [
+- {line: "is not aligned with the quantized", cause: bad_config, remedies: [
+    "The quantised weights cannot be split this many ways. Lower tensor_parallel_size."]}
+- {line: "Stage {stage} requires ... device..., but ", cause: bad_config, remedies: &devices [
     "The settings ask for a device that is not visible. A stage's `devices` count from 0 within CUDA_VISIBLE_DEVICES: make more visible, or lower the ids or the parallel sizes."]}
 - {line: "Stage {stage} has logical IDs ...none of which map", cause: bad_config, remedies: *devices}
 - {line: "local rank ... is out of bounds", cause: bad_config, phase: init_device, remedies: *devices}
@@ -113,8 +137,15 @@
 - {line: "is larger than the number of available GPUs", cause: bad_config, remedies: *devices}
 - {line: "exceeds the total number of available", cause: bad_config, remedies: *devices}
 - {line: "Bfloat16 is only supported on GPUs", cause: bad_config, remedies: ["Pass --dtype half."]}
+- {line: "is not supported for the current GPU", cause: bad_config, remedies: [
+    "The card is too old for this quantisation. Choose a checkpoint in another format."]}
 - {line: "error: unrecognized arguments", cause: bad_config, remedies: &setting ["Correct the setting that the message names."]}
 - {line: ": error: argument ", cause: bad_config, remedies: *setting}
+- {line: "Error: --stage-overrides", cause: bad_config, remedies: *setting}
+- {line: "is smaller than max_model_len", cause: bad_config, remedies: *setting}
+- {line: "Quantization method specified in the model config", cause: bad_config, remedies: *setting}
+- {line: "uses the removed `stage_args` schema", cause: bad_config, remedies: [
+    "This version reads only deploy files with `stages`. Start from the model's file in vllm_omni/deploy."]}
 - {line: "  Value error, ", cause: bad_config, remedies: *setting}
 - {line: "ValidationError: ", tells: exception, cause: bad_config, remedies: *setting}
 - {line: "yaml.scanner.ScannerError", cause: bad_config, remedies: &yaml ["Correct the deploy file; `stagefit deploy flatten` shows the place."]}
@@ -127,6 +158,14 @@
     "Kernels are compiled on first use, which needs the CUDA toolkit. Install it, or point CUDA_HOME at it."]}
 - {line: "Failed to find C compiler", tells: exception, cause: other, remedies: [
     "Triton builds its launchers on first use. Install gcc and Python's headers, or point CC at a compiler."]}
+- {line: "Python.h: No such file", tells: exception, cause: other, remedies: [
+    "Triton builds its launchers on first use. Install Python's headers (python3-dev)."]}
+- {line: "Error: NCCL error", tells: exception, cause: other, remedies: [
+    "The ranks could not connect. Give a container more shared memory (--ipc=host), and rerun with NCCL_DEBUG=INFO for the reason."]}
+- {line: "Cannot re-initialize CUDA in forked", tells: exception, cause: other, remedies: [
+    "The script used CUDA before it built the engine. Set VLLM_WORKER_MULTIPROC_METHOD=spawn."]}
+- {line: "An attempt has been made to start a new process", cause: other, remedies: [
+    "Spawned workers import the script again. Build the engine under `if __name__ == \"__main__\":`."]}
 - {line: "Failed to infer device type", tells: exception, cause: other, remedies: &no_device [
     "The engine sees no device. Check nvidia-smi, CUDA_VISIBLE_DEVICES, and that the container was given the GPUs."]}
 - {line: "No CUDA GPUs are available", tells: exception, cause: other, remedies: *no_device}
@@ -158,6 +197,7 @@
   remedies: ["VLLM_ENGINE_READY_TIMEOUT_S ({limit} s) ran out. If the engine was making progress, try VLLM_ENGINE_READY_TIMEOUT_S={longer_limit}."]
 - {line: "Timed out waiting for engine", cause: timeout, remedies: [Raise VLLM_ENGINE_READY_TIMEOUT_S.]}
 - {line: "Timed out waiting for stage ", cause: timeout, remedies: *init_timeout}
+- {line: "CANCELLED AT ... DUE TO TIME LIMIT", cause: timeout, remedies: ["The job's time ran out. Raise sbatch's --time."]}
 - {line: "TimeoutError: ", tells: exception, cause: timeout, remedies: [Raise the limit that the message names.]}
 
 # Errors that only pass a failure on
@@ -178,6 +218,8 @@
     "Install the missing package, or the versions that this engine was built for."]}
 - {line: "ImportError: ", tells: exception, cause: other, remedies: *packages}
 - {line: "Segmentation fault", tells: exception, cause: other, remedies: *silent}
+- {line: "Fatal Python error: Bus error", tells: exception, cause: other, remedies: [
+    "Shared memory most likely ran out. Give the container more (--shm-size or --ipc=host)."]}
 - {line: "AssertionError", tells: exception, cause: other, remedies: &traceback [
     "This is the first error of the start: the traceback above it shows where it arose."]}
 - {line: "NotImplementedError", tells: exception, cause: other, remedies: *traceback}

@@ -72,6 +72,7 @@
 # The engine and its workers
 - {line: "Initializing a V1 LLM engine", marks: [core_up]}
 - {line: " LLM engine (v{version:word}) with config", marks: [engine_up]}
+- {line: "an LLM engine with config", marks: [engine_up]}
 - {line: " LLM engine (v...with config: model='{model:word}'"}
 - {line: " LLM engine (v...max_seq_len={max_model_len}"}
 - {line: " LLM engine (v...tensor_parallel_size={tensor_ranks}"}

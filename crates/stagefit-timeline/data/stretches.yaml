@@ -5,6 +5,7 @@
 #   to       the first of these marks
 #   to_last  failing those, the last of these
 #   sure     if false, a start that stops after `from` is not taken to be in this phase
+#   lingers  a start that stops after `to_last` is still in this phase
 #
 # Marks come from lines.yaml. PHASE.start and PHASE.end are the bounds of a timed phase. `origin`,
 # and the marks of processes (*_spawn and *_up), also come from the lines' prefixes and, in a run
@@ -42,6 +43,7 @@ stage:
     from: [pool_planned]
     to: [init_engine.end]
     to_last: [cudagraph_capture.end]
+    lingers: true
   - {phase: autotune, from: [tuning], to: [tuned]}
   - {phase: talker_mtp_capture, from: [predictor_capturing], to: [predictor_captured]}
   - {phase: code2wav_cudagraph, from: [vocoder_capturing], to_last: [vocoder_captured]}

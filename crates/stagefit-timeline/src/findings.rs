@@ -44,8 +44,10 @@ pub enum FindingKind {
     Download,
     /// The checkpoint was read slowly.
     SlowWeights,
-    /// The time limits that cover this start.
+    /// The start comes close to a default time limit, or passes it.
     Timeouts,
+    /// The default time limits cover the start, so there is nothing to change.
+    TimeoutsSuffice,
 }
 
 /// Something that costs time, and the change to make.
@@ -240,10 +242,12 @@ fn timeouts(start: &Analysis, extents: &[Extent]) -> Option<Finding> {
         format!("{setting}{:.0}", (taken_s * HEADROOM).ceil().max(*default_s))
     });
     let settings = settings.collect::<Vec<_>>().join(" ");
-    let remedy = if limits.iter().all(|(_, taken_s, default_s)| taken_s * HEADROOM <= *default_s) {
-        format!("The default limits cover that with half to spare ({settings}).")
+    let suffice = limits.iter().all(|(_, taken_s, default_s)| taken_s * HEADROOM <= *default_s);
+    let (kind, remedy) = if suffice {
+        let remedy = format!("The default time limits cover that with half to spare ({settings}).");
+        (FindingKind::TimeoutsSuffice, remedy)
     } else {
-        format!("To cover that with half to spare, set {settings}.")
+        (FindingKind::Timeouts, format!("To cover that with half to spare, set {settings}."))
     };
     let over_s =
         limits.iter().map(|(_, taken_s, default_s)| taken_s - default_s).fold(0.0, f64::max);
@@ -251,5 +255,5 @@ fn timeouts(start: &Analysis, extents: &[Extent]) -> Option<Finding> {
         "The slowest stage took {stage_s:.0} s, and the whole start {:.0} s.",
         start.total_s
     );
-    Some(Finding::new(FindingKind::Timeouts, over_s, evidence, &remedy))
+    Some(Finding::new(kind, over_s, evidence, &remedy))
 }

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use stagefit_timeline::{Activity, Analysis, Cause, Failure, Finding, Outcome, Source, Step};
+use stagefit_timeline::{
+    Activity, Analysis, Cause, Failure, Finding, FindingKind, Outcome, Source, Step,
+};
 use stagefit_units::StageId;
 
 use crate::{Line, Page, Tone, format};
@@ -30,7 +32,12 @@ pub fn analysis(start: &Analysis, width: usize) -> Page {
     page.append(tables::memory(&start.stages));
     // Speed is beside the point of any failure but a timeout.
     if start.failure.as_ref().is_none_or(|failed| failed.cause == Cause::Timeout) {
-        page.titled_list("What to change", start.findings.iter().map(finding));
+        let (settled, open): (Vec<_>, _) =
+            start.findings.iter().partition(|it| it.kind == FindingKind::TimeoutsSuffice);
+        for note in settled {
+            page.paragraph(finding(note));
+        }
+        page.titled_list("What to change", open.into_iter().map(finding));
     }
     page
 }

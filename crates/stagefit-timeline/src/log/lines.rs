@@ -1,9 +1,17 @@
 //! Lines from a stream of any length, in a fixed buffer.
 
+use std::borrow::Cow;
 use std::io::{self, Read};
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
 
 /// A longer line is read as several.
 const BUFFER_LEN: usize = 256 * 1024;
+
+/// A log that was copied from a web page has these for some of its spaces.
+static NO_BREAK_SPACE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("\u{a0}").expect("it is valid"));
 
 /// Text up to a line feed, or up to the carriage return with which a progress bar redraws itself.
 pub(super) struct Line<'a> {
@@ -23,15 +31,23 @@ pub(super) fn for_each(mut stream: impl Read, mut visit: impl FnMut(&Line)) -> i
             Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
             Err(error) => return Err(error),
         };
+        let is_pasted = NO_BREAK_SPACE.is_match(&buffer[..filled]);
+        let text = |bytes| {
+            if is_pasted { NO_BREAK_SPACE.replace_all(bytes, b" ") } else { Cow::Borrowed(bytes) }
+        };
         let mut start = 0;
         for end in memchr::memchr2_iter(b'\n', b'\r', &buffer[kept..filled]).map(|at| kept + at) {
-            visit(&Line { text: &buffer[start..end], number, end: offset + end as u64 });
+            visit(&Line { text: &text(&buffer[start..end]), number, end: offset + end as u64 });
             number += u64::from(buffer[end] == b'\n');
             start = end + 1;
         }
         let at_end = filled == kept;
         if at_end || filled - start == BUFFER_LEN {
-            visit(&Line { text: &buffer[start..filled], number, end: offset + filled as u64 });
+            visit(&Line {
+                text: &text(&buffer[start..filled]),
+                number,
+                end: offset + filled as u64,
+            });
             start = filled;
         }
         if at_end {

@@ -138,7 +138,9 @@ fn ready_s(start: &Start, lanes: &Lanes, moments: &Moments, root: Option<&Fault>
     if lanes.is_pipeline {
         return marks.first("pipeline_ready");
     }
-    let built_s = marks.last("init_engine.end").filter(|_| root.is_none());
+    // Early versions, which have no core process, say nothing after their graphs are captured.
+    let captured_s = marks.last("cudagraph_capture.end").filter(|_| !start.has("core_up"));
+    let built_s = marks.last("init_engine.end").or(captured_s).filter(|_| root.is_none());
     marks.first("engine_ready").or(built_s)
 }
 

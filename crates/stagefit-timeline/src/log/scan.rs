@@ -19,9 +19,14 @@ const MAX_PER_RULE: usize = 256;
 
 const MAX_MESSAGE_CHARS: usize = 500;
 
-/// Colour codes: raw, as a pager shows them, and as JSON escapes them.
-static COLOUR: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?-u)(\x1b|\^\[|\\u001b)\[[0-9;]*[mK]").expect("it is valid"));
+/// Marks that come late in a start, of which every version prints at least one.
+const BUILT: [&str; 4] = ["pool_planned", "engine_ready", "pipeline_ready", "listening"];
+
+/// Colour codes: raw, as a pager, JSON or syslog escapes them, and as a paste leaves them.
+static COLOUR: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)(\x1b|\^\[|\\u001b|#033|\xef\xbf\xbd)\[[0-9;]*[mK]|\[[0-9;]+m")
+        .expect("it is valid")
+});
 
 /// What precedes a message that a traceback only quotes from the source.
 static QUOTED_SOURCE: LazyLock<Regex> = LazyLock::new(|| {
@@ -128,13 +133,13 @@ impl Scanner<'_> {
         let process = self.start.processes.identify(header.prefix(), at_s);
         self.start.not_utf8 |= str::from_utf8(line.text).is_err();
 
-        let known = self.start.events.len();
         if !self.candidates.is_empty() {
             let text = COLOUR.replace_all(line.text, &b""[..]);
             let seen = Seen { text, header, process, line: line.number, at_s };
             self.start.apply(&self.candidates, &seen);
         }
-        if !self.start.events[known..].iter().any(|event| event.rule.marks("idle")) {
+        let mut own = self.start.events.iter().rev().take_while(|event| event.line == line.number);
+        if !own.any(|event| event.rule.marks("idle")) {
             self.start.processes.note_activity(process, at_s);
         }
     }
@@ -193,7 +198,7 @@ impl Start {
     fn is_over_at(&self, opener: &LineRule) -> bool {
         let repeats = || self.events.iter().any(|event| std::ptr::eq(event.rule, opener));
         let progressed = || !self.faults.is_empty() || self.events.iter().any(|e| !e.rule.launcher);
-        self.ready || (repeats() && progressed())
+        self.has("ready") || (repeats() && progressed())
     }
 
     fn apply(&mut self, candidates: &[usize], seen: &Seen) {
@@ -207,7 +212,7 @@ impl Start {
                 continue;
             }
             if let Some((_, values)) = rule.line.read(&seen.text) {
-                self.ready |= rule.marks("ready");
+                self.follow_readiness(rule);
                 self.events.push(seen.hit(rule, values));
                 *self.hits_per_rule.entry(index).or_default() += 1;
             }
@@ -218,6 +223,16 @@ impl Start {
         {
             self.faults.push(fault);
             *self.hits_per_rule.entry(first).or_default() += 1;
+        }
+    }
+
+    /// Any program built on uvicorn prints the line that marks a server ready, and may share the
+    /// log. Until the engine is seen to be built, further work of the engine takes the mark back.
+    fn follow_readiness(&mut self, rule: &LineRule) {
+        if rule.marks("ready") {
+            self.ready = BUILT.iter().any(|mark| self.has(mark));
+        } else if !rule.launcher && (rule.took.is_some() || !rule.marks.is_empty()) {
+            self.events.retain(|event| !event.rule.marks("ready"));
         }
     }
 

@@ -129,7 +129,7 @@ fn of_lane(
     let is_timed =
         |phase: &str| others.iter().any(|s| s.name == phase && s.basis == Basis::Measured);
     let between = |stretch: &Stretch| {
-        let closed_s = stretch.end_s(marks);
+        let closed_s = stretch.end_s(marks, stopped_s.is_some());
         let end_s = closed_s.or(stopped_s.filter(|_| stretch.sure != Some(false)))?;
         let from = stretch.from.iter().filter_map(|mark| marks.first(mark));
         let start_s = from.filter(|&from_s| from_s <= end_s + STAMP_S).reduce(f64::max)?;
@@ -152,8 +152,9 @@ fn of_lane(
 }
 
 impl Stretch {
-    fn end_s(&self, marks: &Marks) -> Option<f64> {
+    fn end_s(&self, marks: &Marks, stopped: bool) -> Option<f64> {
         let first = self.to.iter().filter_map(|mark| marks.first(mark)).reduce(f64::min);
-        first.or(self.to_last.iter().filter_map(|mark| marks.last(mark)).reduce(f64::max))
+        let last = self.to_last.iter().filter_map(|mark| marks.last(mark)).reduce(f64::max);
+        first.or(last.filter(|_| !(stopped && self.lingers)))
     }
 }

@@ -68,6 +68,8 @@ pub(super) struct Stretch {
     #[serde(default)]
     pub(super) to_last: Vec<String>,
     pub(super) sure: Option<bool>,
+    #[serde(default)]
+    pub(super) lingers: bool,
 }
 
 #[derive(Debug, Deserialize)]

@@ -112,3 +112,9 @@ fn other_files_are_refused() {
     assert!(matches!(of_files(&[]), Err(Error::Unrecognised { .. })));
     assert!(analyze_log(&[0x1f, 0x8b, 8, 0][..]).is_err());
 }
+
+#[test]
+fn a_log_pasted_from_a_web_page_reads_the_same() {
+    let log = text("logs/omni-serial.log");
+    assert_eq!(of_log(log.replace(' ', "\u{a0}")), of_log(&log));
+}

@@ -96,6 +96,22 @@ fn each_kind_of_message_gets_its_cause_and_remedy() {
             Cause::Timeout,
             "VLLM_ENGINE_READY_TIMEOUT_S=1200",
         ),
+        (
+            "ValueError: max_num_seqs (256) exceeds available Mamba cache blocks (200).",
+            Cause::KvCacheTooSmall,
+            "max_num_seqs to 200",
+        ),
+        (
+            "ValueError: Stage 1 requires 2 device(s) based on parallel_config, but only 1 device(s) are available: ['0']",
+            Cause::BadConfig,
+            "CUDA_VISIBLE_DEVICES",
+        ),
+        (
+            "serve.sh: line 4:  812 Killed                  vllm serve m",
+            Cause::OutOfMemory,
+            "dmesg",
+        ),
+        ("RuntimeError: NCCL error: unhandled system error", Cause::Other, "NCCL_DEBUG"),
         ("RuntimeError: Failed to find C compiler.", Cause::Other, "Install gcc"),
         ("KeyError: 'layers.0.weight'", Cause::Other, "first error"),
     ] {
@@ -145,4 +161,40 @@ fn a_child_that_dies_silently_is_still_a_failure() {
     let failure = failure_after(&[]);
     assert_eq!((failure.cause, failure.phase.as_deref()), (Cause::Other, Some("init_device")));
     assert!(failure.remedy.contains("dmesg"));
+}
+
+#[test]
+fn a_failure_after_graph_capture_is_in_the_warm_up() {
+    let failure = failure_after(&[
+        "INFO 06-01 10:00:20 [k.py:1] GPU KV cache size: 4,096 tokens",
+        "INFO 06-01 10:00:30 [r.py:1] Graph capturing finished in 8 secs, took 0.5 GiB",
+        "ERROR 06-01 10:00:31 [c.py:1] torch.OutOfMemoryError: CUDA out of memory.",
+    ]);
+    assert_eq!(failure.phase.as_deref(), Some("kv_alloc_warmup"));
+}
+
+#[test]
+fn colours_that_lost_their_escape_stay_out_of_the_message() {
+    let start = of_log("[1;36m(EngineCore pid=2)[0;0m KeyError: 'x'");
+    assert_eq!(start.failure.unwrap().message, "KeyError: 'x'");
+}
+
+#[test]
+fn a_stage_that_starts_after_another_has_failed_does_not_hide_it() {
+    let start = of_log(
+        "tts  | (APIServer pid=1) INFO 03-01 10:00:00 [e.py:1] [AsyncOmniEngine] Stage 0 engine launch started\n\
+         tts  | (EngineCore pid=5) INFO 03-01 10:00:07 [c.py:1] Initializing a V1 LLM engine (v0.18.0) with config: model='m'\n\
+         tts  | (EngineCore pid=5) INFO 03-01 10:00:12 [r.py:1] Model loading took 7 GiB memory and 3.0 seconds\n\
+         tts  | (EngineCore pid=5) ERROR 03-01 10:00:20 [c.py:2] RuntimeError: Failed to find C compiler.\n\
+         tts  | (APIServer pid=1) INFO 03-01 10:00:21 [e.py:1] [AsyncOmniEngine] Stage 1 engine launch started\n\
+         tts  | (EngineCore pid=8) INFO 03-01 10:00:28 [c.py:1] Initializing a V1 LLM engine (v0.18.0) with config: model='m'\n\
+         tts  | (EngineCore pid=8) INFO 03-01 10:00:31 [c.py:3] init engine (profile, create kv cache, warmup model) took 0.4 seconds\n\
+         tts  | (APIServer pid=1) INFO 03-01 10:00:31 [e.py:2] [AsyncOmniEngine] Stage 1 engine startup completed\n\
+         tts  | (APIServer pid=1) ERROR 03-01 10:00:31 [e.py:3] RuntimeError: Engine core initialization failed.",
+    );
+    let failure = start.failure.unwrap();
+    assert_eq!(
+        (failure.line, failure.stage_id, failure.phase.as_deref()),
+        (Some(4), Some(StageId(0)), Some("memory_profile"))
+    );
 }

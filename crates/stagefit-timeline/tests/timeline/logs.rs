@@ -251,3 +251,23 @@ fn a_duration_may_be_in_milliseconds() {
     let start = of_log("Chat template warmup completed in 625.0ms");
     assert_eq!(start.phases["frontend_warmup"], 0.625);
 }
+
+#[test]
+fn another_web_server_in_the_log_does_not_end_the_start() {
+    let log = text("logs/vllm-two-ranks.log");
+    let mut lines: Vec<&str> = log.lines().collect();
+    lines.insert(4, "INFO:     Application startup complete.");
+    let (shared, alone) = (of_log(lines.join("\n")), of_log(&log));
+    assert_eq!((shared.total_s, shared.phases), (alone.total_s, alone.phases));
+}
+
+#[test]
+fn an_early_engine_in_a_script_is_ready_once_its_graphs_are_captured() {
+    let start = of_log(
+        "INFO 01-11 15:00:00 llm_engine.py:1] Initializing an LLM engine with config: model='m'\n\
+         INFO 01-11 15:00:20 llm_engine.py:2] # GPU blocks: 900, # CPU blocks: 512\n\
+         INFO 01-11 15:00:26 model_runner.py:1] Graph capturing finished in 5 secs.\n\
+         INFO 01-11 15:09:00 metrics.py:1] Avg prompt throughput: 1.0 tokens/s",
+    );
+    assert_eq!((start.outcome, start.total_s), (Outcome::Ready, 26.0));
+}

@@ -24,6 +24,8 @@ fn a_pipeline_gets_a_waterfall_a_critical_path_and_advice() {
     ] {
         assert!(printed.stdout.contains(line), "want `{line}` in:\n{}", printed.stdout);
     }
+    let (evidence, changes) = printed.stdout.split_once("What to change").unwrap();
+    assert!(evidence.contains("The default time limits") && !changes.contains("--init-timeout"));
 }
 
 #[test]
