@@ -5,7 +5,7 @@ use stagefit_units::Verdict;
 use crate::{Span, Tone};
 
 /// What a table shows for a figure that is not known.
-pub const UNKNOWN: &str = "?";
+pub(crate) const UNKNOWN: &str = "?";
 
 /// A duration given in seconds, with a unit and about three significant digits.
 pub fn seconds(seconds: f64) -> String {
@@ -37,7 +37,7 @@ pub fn count(count: u64) -> String {
 }
 
 /// The figure as `show` writes it, or [`UNKNOWN`].
-pub fn known<T>(figure: Option<T>, show: impl FnOnce(T) -> String) -> String {
+pub(crate) fn known<T>(figure: Option<T>, show: impl FnOnce(T) -> String) -> String {
     figure.map_or_else(|| UNKNOWN.to_owned(), show)
 }
 
@@ -56,7 +56,7 @@ pub fn command<W: AsRef<str>>(words: impl IntoIterator<Item = W>) -> String {
 }
 
 /// A verdict in its colour.
-pub fn verdict(verdict: Verdict) -> Span {
+pub(crate) fn verdict(verdict: Verdict) -> Span {
     let tone = match verdict {
         Verdict::Fits => Tone::Good,
         Verdict::Marginal | Verdict::Unknown => Tone::Caution,

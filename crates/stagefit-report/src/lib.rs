@@ -1,5 +1,6 @@
 //! Views of stagefit's results. A view lays a result out once, as a [`Page`]; the terminal,
 //! Markdown, HTML and CSV each supply only their syntax, and each keeps users' text as text.
+//! [`stored::Stored`] opens results from disk, and [`html::report`] makes one file of them.
 //!
 //! ```
 //! use stagefit_report::{Page, Table};
@@ -25,4 +26,5 @@ pub mod run;
 pub mod stored;
 pub mod timeline;
 
+use page::cells;
 pub use page::{Line, Page, Span, Table, Tone};

@@ -29,7 +29,7 @@ pub(super) fn page(summary: &Summary) -> Page {
 }
 
 /// The three answers for each case.
-pub fn cases(rows: &[Row]) -> Table {
+pub(crate) fn cases(rows: &[Row]) -> Table {
     let is_text = rows.iter().any(|row| row.ttft_p50.is_some());
     let (first, pace) = if is_text { ("first token", "tokens/s") } else { ("first audio", "rtf") };
     // The Python script knows no budgets, and has peaks of its own kinds.

@@ -8,8 +8,7 @@ use crate::{Line, Page, Table, Tone, cells, format, hardware, run, timeline};
 mod emulation;
 mod starts;
 
-pub use emulation::cases;
-pub use starts::configs;
+pub(crate) use emulation::cases;
 pub(crate) use starts::overview;
 
 const MOST_NAMES: usize = 12;

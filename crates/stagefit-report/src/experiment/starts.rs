@@ -77,7 +77,7 @@ fn answer(baseline: &Comparison, all: &[Comparison]) -> Line {
 }
 
 /// Each config's start against the baseline's.
-pub fn configs(comparisons: &[Comparison]) -> Table {
+fn configs(comparisons: &[Comparison]) -> Table {
     let mut table = Table::new()
         .text("config")
         .number("runs")

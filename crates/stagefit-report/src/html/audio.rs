@@ -32,9 +32,9 @@ pub(super) fn plot(requests: &[Request]) -> Option<Plot> {
 
     let stall_s: f64 = stalls.iter().map(|(from, to)| to - from).sum();
     let outcome = if stalls.is_empty() {
-        "Played from then on, it never stalls".to_owned()
+        "never stalls".to_owned()
     } else {
-        format!("Played from then on, it stalls for {}", format::seconds(stall_s))
+        format!("stalls for {}", format::seconds(stall_s))
     };
     Some(Plot {
         x: Axis::new(Scale::Seconds, [end_s]),
@@ -47,7 +47,7 @@ pub(super) fn plot(requests: &[Request]) -> Option<Plot> {
         moment: None,
         faults: (stalls, "stalled"),
         caption: format!(
-            "First audio of request {} came after {}. {outcome}.",
+            "Request {} starts to play after {}, and {outcome}.",
             request.request_id,
             format::seconds(first_s)
         ),

@@ -29,6 +29,7 @@ impl Render for Line {
                     Tone::Plain => (prose(&span.text)),
                     // The other series' colours are too light to read.
                     Tone::Series(_) => span.s0 { (span.text) },
+                    Tone::Faint => span.faint { (prose(&span.text)) },
                     tone => span.(class(tone)) { (span.text) },
                 }
             }

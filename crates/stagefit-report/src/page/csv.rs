@@ -2,8 +2,7 @@ use super::{Line, Table};
 
 impl Table {
     /// The table as CSV. A cell that a spreadsheet would run as a formula gets a leading apostrophe.
-    #[allow(clippy::missing_panics_doc, reason = "rows are of one length, and go to memory")]
-    pub fn to_csv(&self) -> String {
+    pub(crate) fn to_csv(&self) -> String {
         let mut writer = csv::Writer::from_writer(Vec::new());
         let titles = self.columns.iter().map(|column| inert(&column.title, false));
         writer.write_record(titles).expect("memory takes any record");

@@ -48,7 +48,7 @@ impl Page {
     }
 
     /// Adds a heading and a list under it, unless the list is empty.
-    pub fn titled_list<L: Into<Line>>(
+    pub(crate) fn titled_list<L: Into<Line>>(
         &mut self,
         title: &str,
         items: impl IntoIterator<Item = L>,
@@ -126,10 +126,11 @@ impl Table {
 }
 
 /// The cells of a [`Table::row`], which may be of different types.
-#[macro_export]
 macro_rules! cells {
     ($($cell:expr),* $(,)?) => { [$($crate::Line::from($cell)),*] };
 }
+
+pub(crate) use cells;
 
 #[cfg(test)]
 mod tests {

@@ -28,6 +28,8 @@ pub enum Error {
          summary.json, an engine's log, an op report, or the saved --json output of fit, size, ops or timeline"
     )]
     Unrecognised(PathBuf),
+    #[error("{0} is empty, or is a pipe; save the result to a file, and give that")]
+    Empty(PathBuf),
     #[error("{path}: schema {schema} needs a newer stagefit")]
     NewerSchema { path: PathBuf, schema: u32 },
     #[error(transparent)]
@@ -84,6 +86,9 @@ impl Stored {
     /// `None` if it is an experiment's summary.
     #[allow(clippy::zero_sized_map_values, reason = "only the keys of a JSON object are wanted")]
     fn in_file(path: &Path) -> Result<Option<Self>, Error> {
+        if fs::metadata(path).is_ok_and(|file| file.len() == 0) {
+            return Err(Error::Empty(path.to_owned()));
+        }
         if has_extension(path, "csv") {
             let report = stagefit_ops::Report::open(path)?;
             let analysis = report.analyse(&stagefit_ops::Options::default())?;

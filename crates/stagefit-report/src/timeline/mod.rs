@@ -12,7 +12,7 @@ use crate::{Line, Page, Tone, format};
 mod tables;
 mod waterfall;
 
-pub use waterfall::waterfall;
+use waterfall::waterfall;
 
 /// Rows below this share of the total are left out.
 const LEAST_SHARE: f64 = 0.005;
@@ -43,14 +43,14 @@ pub fn analysis(start: &Analysis, width: usize) -> Page {
 }
 
 /// A failure in a few words: its kind, its stage and its phase.
-pub fn failure_summary(failure: &Failure) -> String {
+pub(crate) fn failure_summary(failure: &Failure) -> String {
     let stage = failure.stage_id.map(|id| format!(" in stage {id}")).unwrap_or_default();
     let phase = failure.phase.as_ref().map(|name| format!(" during {name}")).unwrap_or_default();
     format!("{}{stage}{phase}", failure.cause)
 }
 
 /// A failure's message, and its remedy.
-pub fn failure(failure: &Failure) -> Page {
+fn failure(failure: &Failure) -> Page {
     let place = failure.line.map_or_else(|| "Seen: ".to_owned(), |line| format!("Line {line}: "));
     let mut page = Page::new();
     page.list([
@@ -61,7 +61,7 @@ pub fn failure(failure: &Failure) -> Page {
 }
 
 /// A finding, led by the seconds at stake.
-pub fn finding(finding: &Finding) -> Line {
+pub(crate) fn finding(finding: &Finding) -> Line {
     let text = format!("{} {}", finding.evidence, finding.remedy);
     if finding.at_stake_s > 0.0 {
         Tone::Strong.paint(format!("{} at stake.", format::seconds(finding.at_stake_s)))

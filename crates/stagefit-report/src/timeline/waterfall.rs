@@ -15,7 +15,7 @@ const MIN_BAR: usize = 10;
 const FIXED_COLUMNS: usize = 5 + 9 + 4;
 
 /// The longer spans as bars on one time axis, `width` columns wide.
-pub fn waterfall(start: &Analysis, width: usize) -> Page {
+pub(super) fn waterfall(start: &Analysis, width: usize) -> Page {
     let spans = shown(start);
     let labels: Vec<String> = spans.iter().map(|span| label(span)).collect();
     let label_width = labels.iter().map(|label| label.chars().count()).fold(5, usize::max);

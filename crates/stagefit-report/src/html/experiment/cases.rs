@@ -20,7 +20,8 @@ pub(super) fn answer(rows: &[Row]) -> Line {
             _ => Tone::Caution,
         };
         let plural = if rows.len() == 1 || noun.is_empty() { "" } else { "s" };
-        tone.paint(format!("{count} of {}", rows.len())) + format!("{noun}{plural}")
+        let [count, all] = [count, rows.len()].map(|it| format::count(it as u64));
+        tone.paint(format!("{count} of {all}")) + format!("{noun}{plural}")
     };
     let mut line = if rows.iter().any(|row| row.verdict.is_some()) {
         Line::from("It fits on ")
@@ -38,15 +39,14 @@ pub(super) fn answer(rows: &[Row]) -> Line {
     ];
     let also = also.into_iter().filter(|it| it.2 > 0);
     also.fold(line + ".", |line, (tone, what, count)| {
-        line + " " + tone.paint(format!("{what} on {count}."))
+        line + " " + tone.paint(format!("{what} on {}.", format::count(count as u64)))
     })
 }
 
 pub(super) fn overview(summary: &Summary, runs: &Runs) -> Markup {
     let table = experiment::cases(&summary.rows);
-    let as_cards = summary.rows.len() <= MOST_CARDS;
     html! {
-        @if as_cards {
+        @if summary.rows.len() <= MOST_CARDS {
             .cards {
                 @for (index, (row, cells)) in summary.rows.iter().zip(&table.rows).enumerate() {
                     // The table's first two columns are the case and its verdict.
@@ -62,10 +62,11 @@ pub(super) fn overview(summary: &Summary, runs: &Runs) -> Markup {
                     }
                 }
             }
+        } @else {
+            section.panel.tall { (table) }
         }
         @if let Some(caution) = experiment::host_caution(summary) { p.small { (caution) } }
         (runs.causes())
-        @if !as_cards { section.panel.tall { h2 { "Cases" } (table) } }
     }
 }
 

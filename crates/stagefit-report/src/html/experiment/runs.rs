@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use indexmap::IndexMap;
 use maud::{Markup, html};
 use stagefit_experiment::Row;
 use stagefit_experiment::across::Gathered;
@@ -19,8 +20,16 @@ pub(super) struct Runs<'a> {
     place: usize,
     /// The rows' indices, from the one that most needs a look.
     ranked: Vec<usize>,
-    /// In the same order, the rows that have problems.
-    troubled: Vec<(usize, Vec<Line>)>,
+    /// In the same order, each set of problems once.
+    troubles: Vec<Trouble>,
+}
+
+struct Trouble {
+    problems: Vec<Line>,
+    /// The index of the first row that has them.
+    first: usize,
+    /// How many more do.
+    others: u64,
 }
 
 impl<'a> Runs<'a> {
@@ -35,9 +44,8 @@ impl<'a> Runs<'a> {
         let mut ranks: Vec<_> = rows.iter().enumerate().map(rank).collect();
         ranks.sort_unstable();
         let ranked: Vec<usize> = ranks.into_iter().map(|rank| rank.3).collect();
-        let problems = ranked.iter().map(|&index| (index, experiment::problems(&rows[index])));
-        let troubled = problems.filter(|(_, problems)| !problems.is_empty()).collect();
-        Self { gathered, place, ranked, troubled }
+        let troubles = troubles(rows, &ranked);
+        Self { gathered, place, ranked, troubles }
     }
 
     pub(super) fn anchor(&self, index: usize) -> String {
@@ -46,17 +54,20 @@ impl<'a> Runs<'a> {
 
     pub(super) fn causes(&self) -> Markup {
         html! {
-            @if !self.troubled.is_empty() {
+            @if !self.troubles.is_empty() {
                 section.panel {
                     h2 { "Causes and remedies" }
                     .causes {
-                        @for (index, problems) in self.troubled.iter().take(MOST_CAUSES) {
-                            a href={ "#" (self.anchor(*index)) } { (self.gathered.summary.rows[*index].name()) }
+                        @for Trouble { problems, first, others } in self.troubles.iter().take(MOST_CAUSES) {
+                            div {
+                                a href={ "#" (self.anchor(*first)) } { (self.gathered.summary.rows[*first].name()) }
+                                @if *others > 0 { span.faint { " and " (format::count(*others)) " more" } }
+                            }
                             (list(problems))
                         }
                     }
-                    @if let more @ 1.. = self.troubled.len().saturating_sub(MOST_CAUSES) {
-                        p.small { "And " (format::count(more as u64)) " more among the runs below." }
+                    @if let more @ 1.. = self.troubles.len().saturating_sub(MOST_CAUSES) {
+                        p.small { "And " (format::count(more as u64)) " other causes among the runs below." }
                     }
                 }
             }
@@ -88,7 +99,7 @@ impl<'a> Runs<'a> {
 
     fn entry(&self, index: usize, evidence: impl Fn(&Row) -> Markup) -> Markup {
         let row = &self.gathered.summary.rows[index];
-        let is_among_causes = self.troubled.iter().take(MOST_CAUSES).any(|it| it.0 == index);
+        let is_among_causes = self.troubles.iter().take(MOST_CAUSES).any(|it| it.first == index);
         html! {
             details.run open[index == self.ranked[0]] {
                 summary { b { (row.name()) } span { (experiment::outcome(row)) } }
@@ -100,4 +111,18 @@ impl<'a> Runs<'a> {
             }
         }
     }
+}
+
+fn troubles(rows: &[Row], ranked: &[usize]) -> Vec<Trouble> {
+    let mut troubles = IndexMap::<Vec<String>, Trouble>::new();
+    for &first in ranked {
+        let problems = experiment::problems(&rows[first]);
+        if !problems.is_empty() {
+            troubles
+                .entry(problems.iter().map(Line::plain).collect())
+                .and_modify(|trouble| trouble.others += 1)
+                .or_insert(Trouble { problems, first, others: 0 });
+        }
+    }
+    troubles.into_values().collect()
 }

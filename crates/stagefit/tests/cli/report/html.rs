@@ -51,7 +51,7 @@ fn verdicts_come_first_then_causes_evidence_and_the_command() {
             "budget 7 GiB, far above",
             "budget 168 MiB",
             "The peak is 200 MiB, or 119.1% of the budget.",
-            "First audio of request r0_0 came after 583 ms. Played from then on, it stalls for 190 ms.",
+            "Request r0_0 starts to play after 583 ms, and stalls for 190 ms.",
             "critical path",
             "load_model",
             "pinned to CPU 0,",
@@ -152,4 +152,5 @@ fn only_the_runs_that_most_need_a_look_get_charts() {
     assert_eq!(html.matches("id=\"run-").count(), 100);
     assert_eq!(html.matches("Audio against playback").count(), 32);
     assert_eq!(html.matches("over the budget").count(), 32);
+    assert_in_order(&text_of(&html), &["board_1 and 49 more", "board_0 and 49 more"]);
 }

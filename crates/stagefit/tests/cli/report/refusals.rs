@@ -9,7 +9,9 @@ use crate::support::Scratch;
 fn what_is_not_a_result_is_refused() {
     let scratch = Scratch::new();
     scratch.write("empty/notes.txt", "Buy milk.\n").write("other.json", r#"{"name": 1}"#);
-    scratch.write("cut/summary.json", r#"{"rows": [{"case": "a", "init_s": 1"#);
+    scratch
+        .write("blank.json", "")
+        .write("cut/summary.json", r#"{"rows": [{"case": "a", "init_s": 1"#);
     scratch.write("deep.json", format!("{{\"rows\": {}", "[".repeat(100_000)));
     scratch.write("fit.json", r#"{"schema": 2, "verdict": [], "devices": 1}"#);
     save_edited(&scratch, "newer", |summary| summary["schema"] = json!(2));
@@ -20,6 +22,7 @@ fn what_is_not_a_result_is_refused() {
         ("empty", "there is no summary.json here"),
         ("empty/notes.txt", "is not a result"),
         ("other.json", "is not a result"),
+        ("blank.json", "is empty"),
         ("cut", "not a whole summary.json"),
         ("deep.json", "line 1"),
         ("fit.json", "needs a newer stagefit"),
