@@ -112,6 +112,9 @@ class _Call:
             outer = self._coroutine(inner)
         elif type(inner).__name__ == "async_generator":
             outer = self._async_generator(inner)
+        elif type(inner).__name__ in ("_GeneratorContextManager", "_AsyncGeneratorContextManager"):
+            inner.gen = self.follow(inner.gen)  # contextlib's: the work is in entering and leaving.
+            return inner
         else:  # A decorator has turned it into something else.
             self._end()
             return self._seen(inner)

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{calls, profile, run_with, warning};
+use super::{calls, figure, profile, run_with, warning};
 use crate::support::{Scratch, expect_status};
 
 /// Each target in `fixtures/profile/kinds.py`, and how often `kinds_main.py` calls it.
@@ -46,6 +46,22 @@ fn every_kind_of_callable_is_timed_and_behaves_as_before() {
             (&json!([]), None)
         );
     }
+}
+
+#[test]
+fn a_context_manager_is_timed_while_it_enters_and_leaves() {
+    let script = "
+import contextlib, time
+@contextlib.contextmanager
+def opened():
+    time.sleep(0.02)
+    yield 7
+    time.sleep(0.02)
+with opened() as value: assert value == 7
+";
+    let summary = profile(script, "--hook main:opened=opened", 0);
+    assert_eq!(calls(&summary), [("opened", 1)].into());
+    assert!(figure(&summary, "opened", "total_seconds") >= 0.04);
 }
 
 #[test]
