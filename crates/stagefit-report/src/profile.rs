@@ -1,6 +1,6 @@
 //! The view of a stage profile.
 
-use stagefit_profile::{GpuTelemetry, Metadata, Stage, Summary, Warning};
+use stagefit_profile::{GpuTelemetry, HookProblem, Metadata, Stage, Summary, Unmatched, Warning};
 use stagefit_units::Bytes;
 
 use crate::{Line, Page, Table, Tone, cells, format};
@@ -34,15 +34,11 @@ pub fn summary(summary: &Summary) -> Page {
     }
     page.heading("Resources, as measured").list(resources(&summary.metadata));
     page.append(telemetry(&summary.gpu_telemetry, &summary.metadata));
-    let unmatched = summary
-        .unmatched_hooks
-        .iter()
-        .map(|hook| Tone::Caution.paint(&hook.target) + format!(": {}", hook.explanation()));
     let advice = stages.iter().take(ADVISED_STAGES).filter_map(|stage| {
         Some(Tone::Strong.paint(&stage.stage) + format!(": {}", stage.advice.as_ref()?))
     });
     let notes = summary.warnings.iter().filter_map(warning).chain(unfinished(&stages));
-    page.titled_list("Hooks that never matched", unmatched);
+    page.titled_list("Hooks that never matched", unmatched(&summary.unmatched_hooks));
     page.titled_list("Notes", notes).titled_list("What to change", advice);
     page
 }
@@ -79,7 +75,7 @@ fn stage_table(summary: &Summary, stages: &[&Stage]) -> Table {
     for title in ["calls", "self", "total", "mean", "p50", "p95", "max"] {
         table = table.number(title);
     }
-    if summary.root.is_some() {
+    if stages.iter().any(|stage| stage.percent_of_extract.is_some()) {
         table = table.number("of root");
     }
     let milliseconds = |ms: f64| format::seconds(ms / 1e3);
@@ -100,6 +96,20 @@ fn stage_table(summary: &Summary, stages: &[&Stage]) -> Table {
         ]);
     }
     table
+}
+
+/// One line for each hook, but one for all those of a module that was never imported.
+fn unmatched(hooks: &[Unmatched]) -> impl Iterator<Item = Line> {
+    hooks.iter().enumerate().filter_map(|(index, hook)| {
+        let is_shared = matches!(hook.problem, HookProblem::NotImported { .. });
+        let is_alike = |other: &&Unmatched| is_shared && other.problem == hook.problem;
+        let more = match hooks[index + 1..].iter().filter(is_alike).count() {
+            0 => String::new(),
+            count => format!(" and {count} more"),
+        };
+        let line = Tone::Caution.paint(&hook.target) + format!("{more}: {}", hook.explanation());
+        hooks[..index].iter().find(is_alike).is_none().then_some(line)
+    })
 }
 
 fn rate(per_second: f64) -> String {

@@ -18,10 +18,11 @@ def adopt(torch: Any) -> None:
     models = _Models(torch.nn)
     call = torch.nn.Module.__call__
 
-    def stagefit_module_call(module: Any, /, *args: Any, **kwargs: Any) -> Any:
+    # torch.profiler reads `self` from this function's frame, and crashes if there is none.
+    def stagefit_module_call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         if cuda.compiling():
-            return call(module, *args, **kwargs)
-        return models.caller(module)(module, *args, **kwargs)
+            return call(self, *args, **kwargs)
+        return models.caller(self)(self, *args, **kwargs)
 
     torch.nn.Module.__call__ = disguise(stagefit_module_call, call)
     # A part may run before its model does, as an encoder does under `generate`.

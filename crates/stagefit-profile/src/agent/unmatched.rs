@@ -105,6 +105,8 @@ fn diagnose(target: &Target, site: usize, notes: &Notes) -> Option<(HookProblem,
 
 fn near(typed: &str, known: &BTreeSet<String>) -> Vec<String> {
     let others = known.iter().map(String::as_str).filter(|&name| name != typed);
-    let users = others.filter(|name| !name.starts_with("stagefit_"));
+    // Among a program's thousands of names, some short one resembles the start of any long one.
+    let users =
+        others.filter(|name| !name.starts_with("stagefit_") && name.len() * 2 > typed.len());
     near_names(typed, users).into_iter().map(str::to_owned).collect()
 }

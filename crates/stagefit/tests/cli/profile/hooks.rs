@@ -150,6 +150,7 @@ encoder = nn.Module(layers=nn.ModuleList([block(), block()]))
 net = Net(encoder=encoder, head=nn.Module())
 encoder()
 net()
+assert nn.Module.__call__.__code__.co_varnames[0] == 'self'  # torch.profiler depends on it.
 ";
     let expected = [("Net", 1), ("encoder", 2), ("encoder.layers.*", 4), ("head", 1)];
     assert_eq!(calls(&profile(script, "--torch-modules 2", 0)), expected.into());
@@ -177,4 +178,13 @@ class OpenStreamReplayExtractor:
     let expected = ["audio_tower", "extract_total", "model_load", "thinker_forward"];
     assert_eq!(calls(&summary), expected.map(|stage| (stage, 1)).into());
     assert_eq!(summary["metadata"]["num_states"], 3);
+}
+
+#[test]
+fn the_hooks_of_an_absent_module_share_a_line() {
+    let line = "profile --preset qwen2.5-omni -- python3 -c 'import string'";
+    let printed = Scratch::new().run(line, 0).stdout;
+    assert_eq!(printed.matches("`streaming_turn_model`").count(), 1, "{printed}");
+    assert!(printed.contains(" and 4 more: "), "{printed}");
+    assert!(!printed.contains("`string`"), "{printed}");
 }
