@@ -2,12 +2,12 @@
 
 use maud::{Markup, html};
 use stagefit_experiment::across::Gathered;
-use stagefit_experiment::{Kind, Summary};
+use stagefit_experiment::{Kind, Row, Summary};
 
 use super::outline::{self, Outline};
 use super::syntax::blocks;
 use super::{breakdown, cautions, header};
-use crate::{Line, experiment, hardware};
+use crate::{Line, Tone, experiment, format, hardware};
 use runs::Runs;
 
 mod cases;
@@ -31,12 +31,24 @@ pub(super) fn article(gathered: &Gathered, place: usize) -> Markup {
 }
 
 pub(super) fn answer(summary: &Summary) -> Line {
-    let of_configs = || Outline::of(&experiment::overview(summary)).answer.cloned();
     match summary.kind {
         _ if summary.rows.is_empty() => "No run has finished.".into(),
         Kind::HwEmulation => cases::answer(&summary.rows),
-        Kind::InitProfile => of_configs().unwrap_or_default(),
+        Kind::InitProfile => answer_of_configs(summary),
     }
+}
+
+fn answer_of_configs(summary: &Summary) -> Line {
+    let answer = Outline::of(&experiment::overview(summary)).answer.cloned().unwrap_or_default();
+    let count = |counts: fn(&&Row) -> bool| summary.rows.iter().filter(counts).count() as u64;
+    let troubles = [
+        ("failed", count(|row| !row.succeeded())),
+        ("missed a requirement", count(|row| row.succeeded() && !row.unmet.is_empty())),
+    ];
+    troubles.into_iter().filter(|it| it.1 > 0).fold(answer, |line, (what, count)| {
+        let runs = if count == 1 { "run" } else { "runs" };
+        line + " " + Tone::Bad.paint(format!("{} {runs} {what}.", format::count(count)))
+    })
 }
 
 fn facts(summary: &Summary) -> Vec<(&'static str, String)> {

@@ -118,8 +118,10 @@ fn troubles(rows: &[Row], ranked: &[usize]) -> Vec<Trouble> {
     for &first in ranked {
         let problems = experiment::problems(&rows[first]);
         if !problems.is_empty() {
+            // Runs that failed alike differ only in where their logs are.
+            let folder = format!("{}/", rows[first].name());
             troubles
-                .entry(problems.iter().map(Line::plain).collect())
+                .entry(problems.iter().map(|line| line.plain().replace(&folder, "")).collect())
                 .and_modify(|trouble| trouble.others += 1)
                 .or_insert(Trouble { problems, first, others: 0 });
         }

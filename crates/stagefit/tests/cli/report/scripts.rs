@@ -36,7 +36,8 @@ fn repeats_are_grouped_and_a_runs_timeline_is_drawn() {
     assert_in_order(
         &text_of(&scratch.read("r/report.html")),
         &[
-            "default is ready in 151 s. eager_both saves 40.5 s.",
+            "default is ready in 151 s. eager_both saves 40.5 s. 2 runs failed.",
+            "cold_cache_r0 and 1 more",
             "timeout after 1500s",
             "critical path",
             "Summed over stages.",
