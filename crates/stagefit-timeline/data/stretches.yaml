@@ -40,7 +40,7 @@ stage:
   - {phase: torch_compile, from: [compiling], to: [compiled]}
   - {phase: cudagraph_profile, from: [graphs_profiling], to: [graphs_profiled]}
   - phase: kv_alloc_warmup
-    from: [pool_planned]
+    from: [pool_planned, init_engine.start]
     to: [init_engine.end]
     to_last: [cudagraph_capture.end]
     lingers: true

@@ -271,3 +271,12 @@ fn an_early_engine_in_a_script_is_ready_once_its_graphs_are_captured() {
     );
     assert_eq!((start.outcome, start.total_s), (Outcome::Ready, 26.0));
 }
+
+#[test]
+fn a_warm_up_that_fills_init_engine_lies_inside_it() {
+    let start = of_log(
+        "INFO 06-01 10:00:00 [k.py:1] CPU KV cache size: 4,096 tokens\n\
+         INFO 06-01 10:00:03 [c.py:1] init engine (profile, create kv cache, warmup model) took 2.50 s",
+    );
+    assert_eq!(critical_s(&start, "kv_alloc_warmup"), 2.5);
+}
