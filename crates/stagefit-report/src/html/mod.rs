@@ -78,7 +78,7 @@ fn article(result: &Stored, place: usize) -> Markup {
     let extra = match result {
         Stored::Experiment(gathered) => return experiment::article(gathered, place),
         Stored::Run(folder) => {
-            html! { (run::evidence(folder)) (command(&folder.record.command)) }
+            html! { (run::of_folder(folder)) (command(&folder.record.command)) }
         }
         Stored::Profile(summary) => command(&summary.argv),
         _ => html! {},

@@ -78,7 +78,7 @@ impl Files {
 }
 
 /// The charts of a run that belongs to no experiment.
-pub(super) fn evidence(run: &RunFolder) -> Markup {
+pub(super) fn of_folder(run: &RunFolder) -> Markup {
     let files = Files { record: Some(run.record.clone()), ..Files::read(&run.folder) };
     let start = files.start();
     html! {
@@ -90,13 +90,14 @@ pub(super) fn evidence(run: &RunFolder) -> Markup {
 }
 
 /// Everything known of a row, with the files in its `folder` if there is one.
-pub(super) fn in_full(row: &Row, folder: Option<&Path>) -> Markup {
+pub(super) fn of_row(row: &Row, folder: Option<&Path>) -> Markup {
     let files = folder.map(Files::read).unwrap_or_default();
     let pools = row.memory.as_ref().map_or(&[][..], |memory| &memory.pools);
     let phases = || breakdown::phases(row).map(|bars| html! { h3 { "Start-up" } (bars) });
-    let charts = html! {
+    let notes: Vec<Line> = row.notes.iter().map(Line::from).collect();
+    html! {
         (files.plots(pools, row.init_s))
-        @if files.record.is_none() { (peaks(row)) }
+        @if files.record.is_none() { p { (peaks(row)) } }
         (files.requests())
         (files.start().or_else(phases).unwrap_or_default())
         @if let Some(predicted) = &row.predicted {
@@ -107,19 +108,6 @@ pub(super) fn in_full(row: &Row, folder: Option<&Path>) -> Markup {
             (blocks(outline.lead))
             (outline.parts())
         }
-    };
-    around(row, &charts)
-}
-
-/// A row without charts, which would slow a long report down.
-pub(super) fn in_brief(row: &Row) -> Markup {
-    around(row, &peaks(row))
-}
-
-fn around(row: &Row, middle: &Markup) -> Markup {
-    let notes: Vec<Line> = row.notes.iter().map(Line::from).collect();
-    html! {
-        (middle)
         @if let Some(levers) = row.levers.as_ref().filter(|_| row.target.is_some()) {
             h3 { "Limits" }
             dl.levers {
@@ -135,17 +123,11 @@ fn around(row: &Row, middle: &Markup) -> Markup {
     }
 }
 
-fn peaks(row: &Row) -> Markup {
+pub(super) fn peaks(row: &Row) -> String {
     let summed =
         || row.peak_rss_gib.map(|gib| format!("{} (summed resident sizes)", Bytes::from_gib(gib)));
     let host = row.peak_memory_bytes.map(|peak| peak.to_string()).or_else(summed);
     let gpu = row.peak_gpu_mib.or(row.gpu_mib).filter(|&mib| mib > 0).map(Bytes::mib);
-    html! {
-        @if host.is_some() || gpu.is_some() {
-            p {
-                @if let Some(peak) = host { "Peak host memory: " (peak) ". " }
-                @if let Some(peak) = gpu { "Peak GPU memory: " (peak) "." }
-            }
-        }
-    }
+    let host = host.map(|peak| format!("Peak host memory: {peak}. "));
+    host.into_iter().chain(gpu.map(|peak| format!("Peak GPU memory: {peak}."))).collect()
 }

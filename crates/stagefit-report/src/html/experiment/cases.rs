@@ -10,6 +10,8 @@ use crate::{Line, Tone, experiment, format};
 
 /// More cases than this are a table.
 const MOST_CARDS: usize = 12;
+/// A longer table is folded away, since laying it out would delay the page.
+const MOST_OPEN_ROWS: usize = 200;
 
 pub(super) fn answer(rows: &[Row]) -> Line {
     let count = |counts: &dyn Fn(&Row) -> bool| rows.iter().filter(|row| counts(row)).count();
@@ -63,7 +65,9 @@ pub(super) fn overview(summary: &Summary, runs: &Runs) -> Markup {
                 }
             }
         } @else {
-            section.panel.tall { (table) }
+            section.panel.tall {
+                details.fold open[summary.rows.len() <= MOST_OPEN_ROWS] { summary { "Every case" } (table) }
+            }
         }
         @if let Some(caution) = experiment::host_caution(summary) { p.small { (caution) } }
         (runs.causes())

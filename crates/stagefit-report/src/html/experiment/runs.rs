@@ -12,7 +12,7 @@ use crate::html::syntax::list;
 use crate::{Line, experiment, format};
 
 const MOST_CAUSES: usize = 12;
-/// The runs that get charts. This is what keeps a report of thousands of runs quick.
+/// The runs that are shown in full. This is what keeps a report of thousands of runs quick.
 const MOST_CHARTED: usize = 32;
 
 pub(super) struct Runs<'a> {
@@ -78,18 +78,17 @@ impl<'a> Runs<'a> {
         let charted = &self.ranked[..self.ranked.len().min(MOST_CHARTED)];
         let (full, brief): (Vec<_>, Vec<_>) =
             (0..self.ranked.len()).partition(|index| charted.contains(index));
-        let in_full = |row: &Row| run::in_full(row, self.gathered.run_folder(row).as_deref());
         html! {
             @if !full.is_empty() {
                 section.panel.runs {
-                    @for index in full { (self.entry(index, in_full)) }
+                    @for index in full { (self.in_full(index)) }
                     @if !brief.is_empty() {
-                        details.run.more {
+                        details.run {
                             summary {
                                 b { "The other " (format::count(brief.len() as u64)) }
-                                span.faint { "without charts; " code { "stagefit report FOLDER/RUN" } " draws one" }
+                                span.faint { "in brief; " code { "stagefit report FOLDER/RUN" } " shows one in full" }
                             }
-                            @for index in brief { (self.entry(index, run::in_brief)) }
+                            .causes { @for index in brief { (self.in_brief(index)) } }
                         }
                     }
                 }
@@ -97,7 +96,7 @@ impl<'a> Runs<'a> {
         }
     }
 
-    fn entry(&self, index: usize, evidence: impl Fn(&Row) -> Markup) -> Markup {
+    fn in_full(&self, index: usize) -> Markup {
         let row = &self.gathered.summary.rows[index];
         let is_among_causes = self.troubles.iter().take(MOST_CAUSES).any(|it| it.first == index);
         html! {
@@ -106,10 +105,18 @@ impl<'a> Runs<'a> {
                 // A link to something inside closed details opens them.
                 div id=(self.anchor(index)) {
                     @if !is_among_causes { (list(&experiment::problems(row))) }
-                    (evidence(row))
+                    (run::of_row(row, self.gathered.run_folder(row).as_deref()))
                 }
             }
         }
+    }
+
+    fn in_brief(&self, index: usize) -> Markup {
+        let row = &self.gathered.summary.rows[index];
+        // A failure's problems begin with its outcome.
+        let outcome = row.succeeded().then(|| experiment::outcome(row) + ". " + run::peaks(row));
+        let lines: Vec<Line> = outcome.into_iter().chain(experiment::problems(row)).collect();
+        html! { b id=(self.anchor(index)) { (row.name()) } (list(&lines)) }
     }
 }
 
