@@ -6,8 +6,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::ensure;
-
-use crate::workspace;
+use xtask::workspace;
 
 const PAGE: &str = "docs/commands.md";
 const INTRODUCTION: &str = "# Commands

@@ -7,20 +7,23 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use duct::cmd;
 
-pub(crate) fn root() -> &'static Path {
+/// The top of the checkout.
+#[allow(clippy::missing_panics_doc, reason = "the path is fixed when it is built")]
+pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
 }
 
-pub(crate) fn cargo() -> OsString {
+fn cargo() -> OsString {
     env::var_os("CARGO").unwrap_or_else(|| "cargo".into())
 }
 
 /// Builds a package's binary with optimisations, and returns its path.
-pub(crate) fn release_binary(package: &str) -> anyhow::Result<PathBuf> {
+pub fn release_binary(package: &str) -> anyhow::Result<PathBuf> {
     binary(package, "release")
 }
 
-pub(crate) fn debug_binary(package: &str) -> anyhow::Result<PathBuf> {
+/// The same, without optimisations.
+pub fn debug_binary(package: &str) -> anyhow::Result<PathBuf> {
     binary(package, "dev")
 }
 
@@ -38,7 +41,7 @@ fn binary(package: &str, profile: &str) -> anyhow::Result<PathBuf> {
 }
 
 /// The interpreter of a virtual environment under `target/` that holds `packages`.
-pub(crate) fn python_with(packages: &[&str]) -> anyhow::Result<PathBuf> {
+pub fn python_with(packages: &[&str]) -> anyhow::Result<PathBuf> {
     let environment = root().join("target/xtask-python");
     let python = environment.join("bin/python");
     if !environment.join("bin/pip").exists() {

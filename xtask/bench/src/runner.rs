@@ -8,8 +8,8 @@ use duct::{Expression, Handle, cmd};
 use procfs::process::Process;
 use stagefit_units::Bytes;
 
-use super::measure::{quietly, race};
-use super::{Bench, Goal};
+use crate::measure::{quietly, race};
+use crate::{Bench, Goal};
 
 const BARE_PYTHON: &str = "import subprocess; subprocess.run(['true'])";
 /// Eight processes with 2 GiB that they share and 256 MiB each of their own.
@@ -24,7 +24,7 @@ time.sleep(60)
 ";
 const ONE_GB_OF_LINES: &str = "yes 'a line of output, as long as a usual one' | head -c 1000000000";
 
-pub(super) fn goals(bench: &Bench) -> anyhow::Result<Vec<Goal>> {
+pub(crate) fn goals(bench: &Bench) -> anyhow::Result<Vec<Goal>> {
     let supervised = |command: &[&str]| {
         let flags = ["run", "--output-dir", "run", "--"];
         cmd(&bench.stagefit, [&flags, command].concat()).dir(bench.scratch.path())

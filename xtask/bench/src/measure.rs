@@ -10,7 +10,7 @@ use stagefit_units::Bytes;
 
 /// The median seconds that each of two jobs takes. They alternate, so that a busy machine slows
 /// both alike, after one untimed round that fills the caches.
-pub(super) fn race(
+pub(crate) fn race(
     rounds: usize,
     mut ours: impl FnMut() -> anyhow::Result<()>,
     mut peer: impl FnMut() -> anyhow::Result<()>,
@@ -25,26 +25,26 @@ pub(super) fn race(
     Ok((median(our_times), median(peer_times)))
 }
 
-pub(super) fn seconds(job: impl FnOnce() -> anyhow::Result<()>) -> anyhow::Result<f64> {
+pub(crate) fn seconds(job: impl FnOnce() -> anyhow::Result<()>) -> anyhow::Result<f64> {
     let start = Instant::now();
     job()?;
     Ok(start.elapsed().as_secs_f64())
 }
 
-pub(super) fn median(mut values: Vec<f64>) -> f64 {
+pub(crate) fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
 }
 
 /// Runs a command and discards what it prints. Its output goes to a pipe, because some programs
 /// stop early when they see `/dev/null`.
-pub(super) fn quietly(command: &Expression) -> anyhow::Result<()> {
+pub(crate) fn quietly(command: &Expression) -> anyhow::Result<()> {
     command.stdout_capture().stderr_capture().run()?;
     Ok(())
 }
 
 /// The peak resident memory of a command's own process.
-pub(super) fn peak_memory(command: &Expression) -> anyhow::Result<Bytes> {
+pub(crate) fn peak_memory(command: &Expression) -> anyhow::Result<Bytes> {
     let running = command.stdout_null().stderr_null().start()?;
     let process = Process::new(i32::try_from(running.pids()[0])?)?;
     let mut peak = None;

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use duct::cmd;
 use stagefit_deploy::{Deploy, Options};
+use xtask::workspace;
 
-use super::{Bench, Goal, measure};
-use crate::workspace;
+use crate::{Bench, Goal, measure};
 
 const ROUNDS: usize = 9;
 /// Flattenings in one timing, which would otherwise be too short to trust.
@@ -17,7 +17,7 @@ const FIXTURES: [&str; 4] = ["speech.yaml", "edge.yaml", "replicas.yaml", "legac
 /// Few enough that OmegaConf's own limit on nodes lets the file through.
 const STAGES: usize = 100;
 
-pub(super) fn goals(bench: &Bench) -> anyhow::Result<Vec<Goal>> {
+pub(crate) fn goals(bench: &Bench) -> anyhow::Result<Vec<Goal>> {
     let python = workspace::python_with(&["omegaconf"])?;
     let fixtures = FIXTURES.map(|name| workspace::root().join("fixtures/deploy").join(name));
     let small = [generate(bench.scratch.path(), STAGES)?];
@@ -40,7 +40,7 @@ fn against_omegaconf(
     python: &Path,
     files: &[PathBuf],
 ) -> anyhow::Result<Goal> {
-    let script = workspace::root().join("xtask/src/bench/deploy_peer.py");
+    let script = workspace::root().join("xtask/bench/src/deploy_peer.py");
     let peer = cmd(python, [&script].into_iter().chain(files));
     let (mut ours, mut theirs) = (Vec::new(), Vec::new());
     for _ in 0..ROUNDS {

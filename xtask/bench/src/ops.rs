@@ -6,10 +6,10 @@ use std::path::Path;
 
 use duct::cmd;
 use stagefit_units::Bytes;
+use xtask::workspace;
 
-use super::measure::{peak_memory, quietly, race};
-use super::{Bench, Goal};
-use crate::workspace;
+use crate::measure::{peak_memory, quietly, race};
+use crate::{Bench, Goal};
 
 const PEER: &str = "tt-perf-report==1.4.1";
 /// The size of a real report of a model with a few thousand ops.
@@ -19,7 +19,7 @@ const DEVICES: u64 = 2;
 const OPS: [&str; 4] = ["Matmul", "LayerNorm", "AllGatherAsync", "BinaryNg"];
 const OPS_IN_A_MODULE: u64 = 20;
 
-pub(super) fn goals(bench: &Bench) -> anyhow::Result<Vec<Goal>> {
+pub(crate) fn goals(bench: &Bench) -> anyhow::Result<Vec<Goal>> {
     let report = bench.scratch.path().join("ops_perf_results.csv");
     let ours = cmd!(&bench.stagefit, "ops", &report, "--ignore-signposts");
     let peer = workspace::python_with(&[PEER])?.with_file_name("tt-perf-report");

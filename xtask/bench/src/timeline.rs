@@ -5,9 +5,9 @@ use std::path::Path;
 use duct::cmd;
 use serde_json::json;
 use stagefit_units::Bytes;
+use xtask::workspace;
 
-use super::{Bench, Goal, measure};
-use crate::workspace;
+use crate::{Bench, Goal, measure};
 
 const LOG_BYTES: usize = 1_000_000_000;
 const MAX_MEMORY: Bytes = Bytes::mib(50);
@@ -24,7 +24,7 @@ const CHATTER: &str = "\
 (APIServer pid=7) INFO 05-04 10:01:02 [v1/metrics/loggers.py:259] Engine 000: Avg prompt throughput: 812.4 tokens/s, Running: 9 reqs, Waiting: 0 reqs, GPU KV cache usage: 3.1%
 ";
 
-pub(super) fn goals(bench: &Bench) -> anyhow::Result<Vec<Goal>> {
+pub(crate) fn goals(bench: &Bench) -> anyhow::Result<Vec<Goal>> {
     let start = fs::read_to_string(workspace::root().join("fixtures/logs/vllm-two-ranks.log"))?;
     let before_ready = start.find("(APIServer pid=7) INFO 05-04 10:01:02").unwrap_or(0);
     Ok(vec![

@@ -6,16 +6,16 @@ use anyhow::{Context, ensure};
 use duct::cmd;
 use serde_json::Value;
 use stagefit_units::Bytes;
+use xtask::workspace;
 
-use super::{Bench, Goal};
-use crate::workspace;
+use crate::{Bench, Goal};
 
 const FEW_CALLS: u64 = 100_000;
 const MANY_CALLS: u64 = 10_000_000;
 /// The allocator's own variation between two runs.
 const MEMORY_SLACK: f64 = 1.1;
 
-pub(super) fn goals(bench: &Bench) -> anyhow::Result<Vec<Goal>> {
+pub(crate) fn goals(bench: &Bench) -> anyhow::Result<Vec<Goal>> {
     Ok(vec![call_cost(bench)?, memory(bench)?])
 }
 

@@ -6,15 +6,15 @@ use std::path::Path;
 use anyhow::ensure;
 use duct::{Expression, cmd};
 use serde_json::json;
+use xtask::workspace;
 
-use super::{Bench, Goal, measure};
-use crate::workspace;
+use crate::{Bench, Goal, measure};
 
 const ROUNDS: usize = 31;
 /// About as many as Qwen3-TTS has in each of its two files.
 const TENSORS: u64 = 500;
 
-pub(super) fn goals(bench: &Bench) -> anyhow::Result<Vec<Goal>> {
+pub(crate) fn goals(bench: &Bench) -> anyhow::Result<Vec<Goal>> {
     let peer = cmd!(workspace::python_with(&["pyyaml"])?, "-c", "import yaml");
     let (fixtures, model) = (workspace::root().join("fixtures"), bench.scratch.path());
     fs::copy(fixtures.join("models/speech/config.json"), model.join("config.json"))?;

@@ -1,0 +1,22 @@
+//! The benchmarks are a package of their own, so that the other tasks build none of the product.
+
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+
+use anyhow::Context;
+use xtask::workspace;
+
+/// Measure the speed and memory goals, and fail if one is missed
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// The groups to measure, of runner, deploy, fit, timeline, profile and ops [default: all]
+    groups: Vec<String>,
+}
+
+impl Args {
+    pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
+        let error =
+            Command::new(workspace::release_binary("xtask-bench")?).args(self.groups).exec();
+        Err(error).context("cannot start the benchmarks")
+    }
+}

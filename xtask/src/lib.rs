@@ -1,0 +1,3 @@
+//! What the xtask shares with its benchmarks.
+
+pub mod workspace;
