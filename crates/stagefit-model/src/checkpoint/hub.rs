@@ -1,7 +1,6 @@
 //! The Hugging Face hub, read by range requests.
 
 use std::io::Read;
-use std::sync::Arc;
 use std::time::Duration;
 
 use stagefit_units::Bytes;
@@ -27,14 +26,8 @@ pub(super) struct Hub {
 
 impl Hub {
     pub(super) fn new(repository: &str, revision: &str, locations: &Locations) -> Self {
-        // ring builds in seconds and cross-compiles with a plain C compiler, unlike the default.
-        #[allow(deprecated, reason = "the price is that it has no post-quantum key exchange")]
-        let provider = rustls::crypto::ring::default_provider();
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(provider));
         let config = Agent::config_builder()
-            .tls_config(tls.build())
+            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
             .timeout_connect(Some(CONNECT_TIMEOUT))
             .timeout_global(Some(REQUEST_TIMEOUT))
             .http_status_as_error(false)
