@@ -48,7 +48,7 @@ fn answer(summary: &Summary) -> Line {
     let Some(stage) = summary.bottleneck.as_deref().and_then(|name| summary.stage(name)) else {
         return match summary.stages.first() {
             Some(longest) => format!(
-                "This profile has no self times, so it names no bottleneck. In a run of {overall}, \
+                "This profile names no bottleneck. In a run of {overall}, \
                  {} took the longest, with what it called.",
                 longest.stage
             ),

@@ -119,8 +119,9 @@ fn change(comparison: &Comparison) -> Line {
 
 fn moved_cost(comparison: &Comparison) -> Option<Line> {
     let (moved_s, saved_s) = (comparison.moved_to_first_request_s?, -comparison.difference_s?.mean);
+    let starts = if comparison.change == Change::WithinNoise { "may start" } else { "starts" };
     let text = format!(
-        " starts {} sooner, but its first request takes {} longer: that work was put off, not saved.",
+        " {starts} {} sooner, but its first request takes {} longer: that work was put off, not saved.",
         seconds(saved_s),
         seconds(moved_s)
     );
@@ -177,7 +178,8 @@ fn phases(summary: &Summary) -> Option<Table> {
         &|row| row.attributed_fraction.unwrap_or(0.0),
         format::percent,
     );
-    (!shown.is_empty()).then_some(table)
+    let names_an_activity = |row: &Row| row.attributed_fraction.is_some_and(|share| share > 0.0);
+    summary.rows.iter().any(names_an_activity).then_some(table)
 }
 
 fn imports(processes: &[ImportTimes]) -> Table {
