@@ -83,6 +83,8 @@
 - {line: "Failed core proc(s): ...': -9", tells: exception, cause: out_of_memory, remedies: &killed [
     "The process got SIGKILL, most often from the kernel when RAM runs out: check dmesg or the container's status, and raise the memory limit."]}
 - {line: "(exit code -9)", tells: exception, cause: out_of_memory, remedies: *killed}
+- {line: "(exit code: -9)", tells: exception, cause: out_of_memory, remedies: *killed}
+- {line: "died with exit code -9", tells: exception, cause: out_of_memory, remedies: *killed}
 - {line: "died, exit code: -9", tells: exception, cause: out_of_memory, remedies: *killed}
 - {line: "{pid} Killed     ", tells: exception, cause: out_of_memory, remedies: *killed}
 

@@ -3,18 +3,11 @@
 //! Container runtimes, colours and progress bars put text before a line's own header, so its parts
 //! are searched for by their shapes. This runs on every line, and so uses no regular expressions.
 
-use std::sync::LazyLock;
-
-use memchr::memmem::Finder;
-
 /// How far into a line without a stamp of the engine's its prefix may lie.
 const PREFIX_LEN: usize = 200;
 
 /// How far before a stamp its level may lie, colours included.
 const LEVEL_LEN: usize = 24;
-
-static PID: LazyLock<Finder> = LazyLock::new(|| Finder::new(" pid="));
-static STAGE_TAG: LazyLock<Finder> = LazyLock::new(|| Finder::new("[Stage-"));
 
 /// `MM-DD HH:MM:SS`. A year is ignored, since the engine's stamps have none.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,15 +52,23 @@ impl<'a> Header<'a> {
 
     pub(super) fn prefix(&self) -> Prefix<'a> {
         let lead = self.lead;
-        let process = |at: usize| {
-            let (pid, rest) = leading_number(&lead[at + PID.needle().len()..])?;
-            let name = &lead[memchr::memrchr(b'(', &lead[..at])? + 1..at];
+        let process = |equals: usize| {
+            let before = lead[..=equals].strip_suffix(b" pid=")?;
+            let (pid, rest) = leading_number(&lead[equals + 1..])?;
+            let name = &before[before.iter().rposition(|&byte| byte == b'(')? + 1..];
             let closed = rest.starts_with(b")") || rest.starts_with(b", ip=");
             (closed && name.first()?.is_ascii_uppercase()).then_some((name, pid))
         };
-        let stage = |at: usize| Some(leading_number(&lead[at + STAGE_TAG.needle().len()..])?.0);
-        let (name, pid) = PID.find_iter(lead).filter_map(process).last().unzip();
-        Prefix { name: name.unwrap_or_default(), pid, stage: STAGE_TAG.find(lead).and_then(stage) }
+        let stage =
+            |bracket: usize| Some(leading_number(lead[bracket..].strip_prefix(b"[Stage-")?)?.0);
+        let mut prefix = Prefix::default();
+        for at in memchr::memchr2_iter(b'=', b'[', lead) {
+            match process(at) {
+                Some((name, pid)) => (prefix.name, prefix.pid) = (name, Some(pid)),
+                None => prefix.stage = prefix.stage.or_else(|| stage(at)),
+            }
+        }
+        prefix
     }
 
     /// Whether the line is logged below the level of an error.

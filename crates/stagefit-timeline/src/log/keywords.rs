@@ -1,59 +1,95 @@
 //! Which of a few hundred keywords a line holds.
 //!
 //! An automaton takes a step for every byte, which is too slow for a log of gigabytes, and vector
-//! searches take only a few dozen keywords. So most lines are ruled out first, by sampling: a
-//! keyword's last [`WINDOW`] bytes must cover one of the grams that begin at every [`STRIDE`]th byte.
+//! searches take only a few dozen keywords. So a line is sampled: a keyword's last [`WINDOW`] bytes
+//! must cover one of the grams that begin at every [`STRIDE`]th byte, and it is compared only there.
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use std::collections::HashMap;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use memchr::memmem;
 
 const GRAM: usize = 8;
 const STRIDE: usize = 4;
 const WINDOW: usize = GRAM + STRIDE - 1;
-const SLOT_BITS: u32 = 19;
+const SLOT_BITS: u32 = 18;
+const WORDS: usize = (1 << SLOT_BITS) / 64;
 
 pub(super) struct Keywords {
-    all: AhoCorasick,
-    /// Those too short to be sampled.
-    short: AhoCorasick,
-    /// A bit for each gram of the others.
-    grams: Vec<u64>,
+    all: Vec<Vec<u8>>,
+    anchors: HashMap<u64, Vec<Anchor>>,
+    /// A bit for each anchor's gram, which rules out most samples at one look.
+    grams: Box<[u64; WORDS]>,
+    /// The keywords that are too short to be sampled, and a vector search for any of them.
+    short: Vec<usize>,
+    any_short: AhoCorasick,
+}
+
+/// Where a gram lies in a keyword.
+struct Anchor {
+    keyword: usize,
+    offset: usize,
 }
 
 impl Keywords {
     pub(super) fn new(keywords: &[&[u8]]) -> Self {
-        let mut grams = vec![0; (1 << SLOT_BITS) / 64];
-        let windows = keywords.iter().filter_map(|keyword| keyword.last_chunk::<WINDOW>());
-        for (word, bit) in windows.flat_map(|window| window.array_windows()).map(slot) {
+        let (mut anchors, mut short) = (HashMap::<_, Vec<_>>::new(), Vec::new());
+        for (keyword, text) in keywords.iter().enumerate() {
+            let Some(start) = text.len().checked_sub(WINDOW) else {
+                short.push(keyword);
+                continue;
+            };
+            for (offset, &gram) in text.array_windows().enumerate().skip(start) {
+                anchors
+                    .entry(u64::from_le_bytes(gram))
+                    .or_default()
+                    .push(Anchor { keyword, offset });
+            }
+        }
+        let mut grams: Box<[u64; WORDS]> = vec![0; WORDS].try_into().expect("it is that long");
+        for (word, bit) in anchors.keys().copied().map(slot) {
             grams[word] |= bit;
         }
-        let short = keywords.iter().filter(|keyword| keyword.len() < WINDOW);
-        let mut automaton = AhoCorasick::builder();
-        automaton.kind(Some(AhoCorasickKind::DFA));
-        Self {
-            all: automaton.build(keywords).expect("the keywords are few"),
-            short: automaton
-                .match_kind(aho_corasick::MatchKind::LeftmostFirst)
-                .build(short)
-                .expect("the keywords are few"),
-            grams,
-        }
+        let any_short = AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostFirst)
+            .build(short.iter().map(|&keyword| keywords[keyword]))
+            .expect("the keywords are few");
+        let all = keywords.iter().map(|text| text.to_vec()).collect();
+        Self { all, anchors, grams, short, any_short }
     }
 
     /// Replaces `found` with the indices of the keywords in `line`, in ascending order.
     pub(super) fn find(&self, line: &[u8], found: &mut Vec<usize>) {
         found.clear();
-        let mut samples = line.array_windows().step_by(STRIDE).map(slot);
-        if samples.any(|(word, bit)| self.grams[word] & bit != 0) || self.short.is_match(line) {
-            found.extend(self.all.find_overlapping_iter(line).map(|hit| hit.pattern().as_usize()));
-            found.sort_unstable();
-            found.dedup();
+        let mut rest = line;
+        while let Some(&gram) = rest.first_chunk::<GRAM>() {
+            let gram = u64::from_le_bytes(gram);
+            let (word, bit) = slot(gram);
+            if self.grams[word] & bit != 0 {
+                self.compare_at(line, line.len() - rest.len(), gram, found);
+            }
+            rest = &rest[STRIDE..];
         }
+        if !self.short.is_empty() && self.any_short.is_match(line) {
+            let is_there = |&&keyword: &&usize| memmem::find(line, &self.all[keyword]).is_some();
+            found.extend(self.short.iter().filter(is_there));
+        }
+        found.sort_unstable();
+        found.dedup();
+    }
+
+    /// Adds the keywords that lie over the gram at `at`.
+    #[cold]
+    fn compare_at(&self, line: &[u8], at: usize, gram: u64, found: &mut Vec<usize>) {
+        let owners = self.anchors.get(&gram).into_iter().flatten();
+        found.extend(owners.filter_map(|&Anchor { keyword, offset }| {
+            line[at.checked_sub(offset)?..].starts_with(&self.all[keyword]).then_some(keyword)
+        }));
     }
 }
 
-#[allow(clippy::trivially_copy_pass_by_ref, reason = "windows come by reference")]
-fn slot(gram: &[u8; GRAM]) -> (usize, u64) {
-    let hash = u64::from_le_bytes(*gram).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOT_BITS);
+fn slot(gram: u64) -> (usize, u64) {
+    let hash = gram.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOT_BITS);
     ((hash / 64) as usize, 1 << (hash % 64))
 }
 
@@ -75,5 +111,14 @@ mod tests {
         }
         keywords.find(b"another longer keyword", &mut found);
         assert!(found.is_empty());
+    }
+
+    #[test]
+    fn keywords_that_overlap_or_end_alike_are_all_found() {
+        let texts =
+            ["CUDA out of memory", "HIP out of memory", "out of memory", "memory", "of mem"];
+        let mut found = Vec::new();
+        Keywords::new(&texts.map(str::as_bytes)).find(b"HIP out of memory", &mut found);
+        assert_eq!(found, [1, 2, 3, 4]);
     }
 }

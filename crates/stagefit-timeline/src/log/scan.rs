@@ -131,7 +131,7 @@ impl Scanner<'_> {
             None => self.start.clock.read(&header),
         };
         let process = self.start.processes.identify(header.prefix(), at_s);
-        self.start.not_utf8 |= str::from_utf8(line.text).is_err();
+        self.start.not_utf8 |= !line.text.is_ascii() && str::from_utf8(line.text).is_err();
 
         if !self.candidates.is_empty() {
             let text = COLOUR.replace_all(line.text, &b""[..]);
