@@ -20,6 +20,7 @@ pub(super) struct Snapshot {
     pub(super) minor_faults: u64,
     /// Whether it has run no program of its own, and so shares pages with its parent.
     pub(super) forked: bool,
+    pub(super) resident_pages: u64,
     pub(super) resident: Resident,
 }
 
@@ -44,8 +45,11 @@ pub(super) fn stat(pid: i32) -> Option<Stat> {
 }
 
 impl Snapshot {
-    pub(super) fn read(pid: i32) -> Option<Self> {
+    /// Pages are counted by kind again only if they have changed since `earlier`.
+    pub(super) fn read(pid: i32, earlier: Option<&Self>) -> Option<Self> {
         let stat = stat(pid)?;
+        let unchanged =
+            earlier.filter(|it| (it.minor_faults, it.resident_pages) == (stat.minflt, stat.rss));
         Some(Self {
             pid,
             parent: stat.ppid,
@@ -57,7 +61,8 @@ impl Snapshot {
             minor_faults: stat.minflt,
             forked: stat.flags & StatFlags::PF_FORKNOEXEC.bits() != 0,
             name: stat.comm,
-            resident: resident(pid)?,
+            resident_pages: stat.rss,
+            resident: unchanged.map(|it| it.resident).or_else(|| resident(pid))?,
         })
     }
 }

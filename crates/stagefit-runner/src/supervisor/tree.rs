@@ -8,11 +8,15 @@ use super::process::{self, Snapshot};
 
 pub(super) struct Tree {
     supervisor: i32,
-    /// Each member's start time, by id.
-    members: BTreeMap<i32, u64>,
+    members: BTreeMap<i32, Member>,
     /// Processes known to be someone else's, which need not be read again.
     strangers: HashSet<i32>,
     newest_pid: Option<String>,
+}
+
+struct Member {
+    start_ticks: u64,
+    last_seen: Option<Snapshot>,
 }
 
 impl Tree {
@@ -30,12 +34,12 @@ impl Tree {
         if newest_pid.is_none() || newest_pid != self.newest_pid {
             self.newest_pid = newest_pid.filter(|_| self.adopt_newcomers());
         }
-        let mut alive = Vec::new();
-        self.members.retain(|&pid, &mut start_ticks| {
-            let same = Snapshot::read(pid).filter(|process| process.start_ticks == start_ticks);
-            same.map(|process| alive.push(process)).is_some()
+        self.members.retain(|&pid, member| {
+            let now = Snapshot::read(pid, member.last_seen.as_ref());
+            member.last_seen = now.filter(|process| process.start_ticks == member.start_ticks);
+            member.last_seen.is_some()
         });
-        alive
+        self.members.values().filter_map(|member| member.last_seen.clone()).collect()
     }
 
     /// Returns whether each new process could be placed. One whose parent died just now cannot.
@@ -49,7 +53,8 @@ impl Tree {
             let before = unplaced.len();
             unplaced.retain(|stat| {
                 if stat.ppid == self.supervisor || self.members.contains_key(&stat.ppid) {
-                    self.members.insert(stat.pid, stat.starttime);
+                    self.members
+                        .insert(stat.pid, Member { start_ticks: stat.starttime, last_seen: None });
                 } else if stat.pid == self.supervisor
                     || stat.ppid == 0
                     || self.strangers.contains(&stat.ppid)

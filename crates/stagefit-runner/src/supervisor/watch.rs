@@ -22,8 +22,10 @@ use crate::protocol::Launch;
 use crate::record::SCHEMA;
 use crate::{INDEX_FILE, Lever, Levers, Record, Sample, Secrets, Spec, Status};
 
-/// How often the output's length is read, which is the resolution of its times.
+/// How often the output's length is read at first, which is the resolution of its times.
 const TICK: Duration = Duration::from_millis(25);
+/// Waking up is much of the supervisor's cost, so later ticks are this many to the time so far.
+const TICKS_PER_AGE: u32 = 400;
 const SAMPLE_PERIOD: Duration = Duration::from_millis(100);
 /// Affinities and the host's free memory are checked on every so many samples.
 const SAMPLES_PER_PATROL: u32 = 4;
@@ -127,7 +129,9 @@ impl<'a> Watch<'a> {
     fn watch(&mut self, reaper: &mut Reaper, events: &mut Events) -> Ending {
         let mut sample_due = TICK;
         loop {
-            let event = events.next(TICK.min(sample_due.saturating_sub(self.start.elapsed())));
+            let age = self.start.elapsed();
+            let tick = TICK.max(age / TICKS_PER_AGE);
+            let event = events.next(tick.min(sample_due.saturating_sub(age)));
             reaper.reap();
             let now = self.start.elapsed();
             match (event, reaper.returncode) {
