@@ -16,7 +16,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use crate::protocol::{self, Launch, Order, SUPERVISE_FLAG};
 use crate::{Error, Interrupt, LOG_FILE, Record, Spec};
 
-const POLL: Duration = Duration::from_millis(50);
+const POLL: Duration = Duration::from_millis(100);
 /// The most output to echo between two looks for an interrupt.
 const ECHO_BYTES: u64 = 4 << 20;
 
