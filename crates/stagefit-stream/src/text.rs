@@ -56,6 +56,10 @@ pub(crate) fn read(mut response: Response) -> Result<Text, Error> {
             first_s = first_s.or(Some(last_s));
             pieces += 1;
         }
+        // A model may end with its first token, which has no text.
+        if first_s.is_none() && choice["finish_reason"].is_string() {
+            first_s = Some(response.sent.elapsed().as_secs_f64());
+        }
         counted = event["usage"]["completion_tokens"].as_u64().or(counted);
     }
     let first_s = first_s.ok_or(Error::Empty)?;

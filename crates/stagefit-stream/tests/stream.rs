@@ -119,6 +119,16 @@ fn the_first_token_is_the_first_text_and_the_server_counts_the_rest() {
 }
 
 #[test]
+fn a_model_that_ends_at_once_has_still_answered() {
+    let answer = |reason| {
+        let choice = json!({"choices": [{"text": "", "finish_reason": reason}]});
+        events(&[choice]).text(TextEndpoint::Completion, &json!({}))
+    };
+    assert_eq!(answer(Some("stop")).unwrap().tokens_per_s, None);
+    assert!(matches!(answer(None), Err(Error::Empty)));
+}
+
+#[test]
 fn ranks_are_values_that_occurred() {
     assert_eq!(
         [0.5, 0.9].map(|fraction| nearest_rank(&[4.0, 1.0, 3.0, 2.0], fraction)),

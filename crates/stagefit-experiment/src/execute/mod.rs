@@ -19,6 +19,7 @@ mod cards;
 mod deploy;
 mod emulation;
 mod imports;
+mod last_line;
 mod launch;
 mod server;
 
@@ -104,6 +105,11 @@ impl<'a> Processes<'a> {
             stagefit_files::write_json(&folder.join(REQUESTS_FILE), &requests)?;
         }
         self.fill_start(row, job, folder, &record);
+        let has_its_line = row.failure.as_ref().is_some_and(|failure| failure.line.is_some());
+        if record.status == Status::Failed && !has_its_line {
+            let last = last_line::of(folder).map(|line| secrets.hide(&line));
+            row.notes.extend(last.map(|line| format!("Its last line was: {line}")));
+        }
         if let Some(target) = &job.target {
             self.judge(row, target, &record, launch.has_target_budgets);
         }

@@ -1,3 +1,4 @@
+use indexmap::IndexSet;
 use stagefit_experiment::{Change, Comparison, ImportTimes, Row, Spread, Summary};
 
 use super::{host_caution, levers, milliseconds, problems};
@@ -44,7 +45,10 @@ pub(super) fn page(summary: &Summary) -> Page {
         page.titled_list(
             row.name(),
             problems(row).into_iter().chain(
-                row.notes.iter().filter(|_| row.name() == summary.rows[0].name()).map(Line::from),
+                row.notes
+                    .iter()
+                    .filter(|_| !row.succeeded() || row.name() == summary.rows[0].name())
+                    .map(Line::from),
             ),
         );
     }
@@ -141,14 +145,14 @@ fn phases(summary: &Summary) -> Option<Table> {
     let columns = summary.comparisons.iter().map(|it| (&it.config, runs_of(&it.config)));
     let columns: Vec<_> =
         columns.filter(|(_, runs)| !runs.is_empty()).take(MOST_CONFIG_COLUMNS).collect();
-    let mut shown: Vec<&str> = Vec::new();
-    for row in columns.iter().flat_map(|(_, runs)| runs) {
-        for (name, &time) in &row.critical_phases {
-            if time >= LEAST_SHARE * row.total_s.unwrap_or(0.0) && !shown.contains(&name.as_str()) {
-                shown.push(name);
-            }
-        }
-    }
+    let rows = || columns.iter().flat_map(|(_, runs)| runs).copied();
+    let matters = |name: &str| {
+        let least_s = |row: &Row| LEAST_SHARE * row.total_s.unwrap_or(0.0);
+        rows().any(|row| row.critical_phases.get(name).is_some_and(|&time| time >= least_s(row)))
+    };
+    let names = rows().flat_map(|row| row.critical_phases.keys().map(String::as_str));
+    let mut shown: IndexSet<&str> = names.collect();
+    shown.retain(|name| matters(name));
     let mut table =
         columns.iter().fold(Table::new().text("phase"), |table, (config, _)| table.number(*config));
     let mut add_row = |title: &str, figure: &dyn Fn(&Row) -> f64, show: fn(f64) -> String| {
@@ -168,7 +172,7 @@ fn phases(summary: &Summary) -> Option<Table> {
     let others = |row: &Row| {
         row.critical_phases
             .iter()
-            .filter(|(name, _)| !shown.contains(&name.as_str()))
+            .filter(|(name, _)| !shown.contains(name.as_str()))
             .map(|(_, time)| time)
             .sum()
     };
@@ -179,7 +183,7 @@ fn phases(summary: &Summary) -> Option<Table> {
         format::percent,
     );
     let names_an_activity = |row: &Row| row.attributed_fraction.is_some_and(|share| share > 0.0);
-    summary.rows.iter().any(names_an_activity).then_some(table)
+    rows().any(names_an_activity).then_some(table)
 }
 
 fn imports(processes: &[ImportTimes]) -> Table {

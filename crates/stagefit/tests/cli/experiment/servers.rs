@@ -49,6 +49,16 @@ fn a_dead_server_is_noticed_and_explained_and_the_rest_go_on() {
 }
 
 #[test]
+fn an_unknown_failure_shows_the_last_line_without_its_secrets() {
+    let scratch = Scratch::new();
+    scratch.write("dies.sh", "seq 1000; echo no licence for $MY_KEY; echo; exit 4");
+    scratch.write("w.yaml", "command: sh dies.sh {port}\nenv: {MY_KEY: key-in-the-file}");
+    let printed = scratch.run("init-profile --workload w.yaml", 1).stdout;
+    assert!(printed.contains("Its last line was: no licence for ***"), "{printed}");
+    assert!(!printed.contains("Critical path"), "{printed}");
+}
+
+#[test]
 fn a_start_that_only_puts_work_off_is_pointed_out() {
     let variants =
         "variants: [{name: warm, args: [--slow-start]}, {name: lazy, args: [--slow-first]}]";
