@@ -4,7 +4,8 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
 use anyhow::Context;
-use xtask::workspace;
+
+use crate::workspace;
 
 /// Measure the speed and memory goals, and fail if one is missed
 #[derive(Debug, clap::Args)]
@@ -15,8 +16,9 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
-        let error =
-            Command::new(workspace::release_binary("xtask-bench")?).args(self.groups).exec();
+        let stagefit = workspace::release_binary("stagefit")?;
+        let mut bench = Command::new(workspace::release_binary("xtask-bench")?);
+        let error = bench.arg("--stagefit").arg(stagefit).args(self.groups).exec();
         Err(error).context("cannot start the benchmarks")
     }
 }

@@ -4,9 +4,9 @@ use std::fs;
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
-use xtask::workspace;
 
 use crate::checks::{Product, expect, mib, number, run_all};
+use crate::workspace;
 
 const SMALL_BOARD: &str = r#"{"arch": "x86_64", "n_logical": 1, "ram_total_bytes": "128MiB"}"#;
 

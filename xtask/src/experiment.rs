@@ -5,9 +5,9 @@ use std::process::ExitCode;
 use anyhow::Context;
 use duct::cmd;
 use serde_json::Value;
-use xtask::workspace;
 
 use crate::launcher::Launcher;
+use crate::workspace;
 
 const LAUNCHER_FLAG: &str = "--launcher";
 

@@ -13,6 +13,7 @@ mod gpu_check;
 mod launcher;
 mod reference;
 mod stress;
+mod workspace;
 
 #[derive(Debug, Parser)]
 #[command(bin_name = "cargo xtask")]

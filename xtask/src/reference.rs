@@ -6,7 +6,8 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::ensure;
-use xtask::workspace;
+
+use crate::workspace;
 
 const PAGE: &str = "docs/commands.md";
 const INTRODUCTION: &str = "# Commands

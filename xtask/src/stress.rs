@@ -11,9 +11,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, ensure};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
-use xtask::workspace;
 
 use crate::checks::Product;
+use crate::workspace;
 
 const RUNS: usize = 4;
 /// A server with a detached grandchild and a child that is slow to obey.

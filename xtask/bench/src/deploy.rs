@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use duct::cmd;
 use stagefit_deploy::{Deploy, Options};
-use xtask::workspace;
 
-use crate::{Bench, Goal, measure};
+use crate::{Bench, Goal, measure, workspace};
 
 const ROUNDS: usize = 9;
 /// Flattenings in one timing, which would otherwise be too short to trust.

@@ -6,9 +6,8 @@ use std::path::Path;
 use anyhow::ensure;
 use duct::{Expression, cmd};
 use serde_json::json;
-use xtask::workspace;
 
-use crate::{Bench, Goal, measure};
+use crate::{Bench, Goal, measure, workspace};
 
 const ROUNDS: usize = 31;
 /// About as many as Qwen3-TTS has in each of its two files.

@@ -6,7 +6,6 @@ use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
 use stagefit_report::{Page, Table};
-use xtask::workspace;
 
 mod deploy;
 mod fit;
@@ -15,11 +14,16 @@ mod ops;
 mod profile;
 mod runner;
 mod timeline;
+mod workspace;
 
 /// Measure the speed and memory goals, and fail if one is missed
 #[derive(Debug, Parser)]
 #[command(bin_name = "cargo xtask bench")]
 struct Args {
+    /// The release binary
+    #[arg(long, value_name = "FILE")]
+    stagefit: PathBuf,
+
     /// The groups to measure [default: all]
     groups: Vec<Group>,
 }
@@ -52,13 +56,12 @@ struct Goal {
 
 fn main() -> anyhow::Result<ExitCode> {
     let args = Args::parse();
-    let stagefit = workspace::release_binary("stagefit")?;
     let groups = if args.groups.is_empty() { Group::value_variants() } else { &args.groups };
     let mut goals = Vec::new();
     for group in groups {
         eprintln!("Measuring {group:?}");
         let scratch = tempfile::tempdir_in(workspace::root().join("target"))?;
-        goals.extend(group.measure(&Bench { stagefit: stagefit.clone(), scratch })?);
+        goals.extend(group.measure(&Bench { stagefit: args.stagefit.clone(), scratch })?);
     }
 
     let mut table = Table::new().text("What").text("Goal").text("Measured").text("Met");

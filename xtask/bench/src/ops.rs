@@ -6,10 +6,9 @@ use std::path::Path;
 
 use duct::cmd;
 use stagefit_units::Bytes;
-use xtask::workspace;
 
 use crate::measure::{peak_memory, quietly, race};
-use crate::{Bench, Goal};
+use crate::{Bench, Goal, workspace};
 
 const PEER: &str = "tt-perf-report==1.4.1";
 /// The size of a real report of a model with a few thousand ops.

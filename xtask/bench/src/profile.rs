@@ -6,9 +6,8 @@ use anyhow::{Context, ensure};
 use duct::cmd;
 use serde_json::Value;
 use stagefit_units::Bytes;
-use xtask::workspace;
 
-use crate::{Bench, Goal};
+use crate::{Bench, Goal, workspace};
 
 const FEW_CALLS: u64 = 100_000;
 const MANY_CALLS: u64 = 10_000_000;

@@ -5,9 +5,8 @@ use std::path::Path;
 use duct::cmd;
 use serde_json::json;
 use stagefit_units::Bytes;
-use xtask::workspace;
 
-use crate::{Bench, Goal, measure};
+use crate::{Bench, Goal, measure, workspace};
 
 const LOG_BYTES: usize = 1_000_000_000;
 const MAX_MEMORY: Bytes = Bytes::mib(50);

@@ -7,10 +7,10 @@ use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use serde_json::Value;
-use xtask::workspace;
 
 use crate::checks::{Product, expect, mib, number, run_all};
 use crate::launcher::Launcher;
+use crate::workspace;
 
 /// Two readings of a CUDA context's size differ by less than this.
 const SLACK_MIB: f64 = 128.0;

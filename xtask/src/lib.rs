@@ -1,3 +1,0 @@
-//! What the xtask shares with its benchmarks.
-
-pub mod workspace;
