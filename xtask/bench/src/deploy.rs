@@ -23,10 +23,10 @@ pub(crate) fn goals(bench: &Bench) -> anyhow::Result<Vec<Goal>> {
     let large = [generate(bench.scratch.path(), 10 * STAGES)?];
     let (small_s, large_s) = measure::race(ROUNDS, || flatten(&small), || flatten(&large))?;
     Ok(vec![
-        against_omegaconf("Flatten four everyday deploy files", &python, &fixtures)?,
-        against_omegaconf("Flatten an overlay on 100 stages", &python, &small)?,
+        against_omegaconf("deploy: flatten four everyday deploy files", &python, &fixtures)?,
+        against_omegaconf("deploy: flatten an overlay on 100 stages", &python, &small)?,
         Goal {
-            subject: "Flatten ten times as many stages",
+            subject: "deploy: flatten ten times as many stages",
             target: "at most 15 times as long",
             measured: format!("{:.1} times as long", large_s / small_s),
             met: large_s / small_s <= 15.0,

@@ -40,8 +40,8 @@ pub(crate) fn goals(bench: &Bench) -> anyhow::Result<Vec<Goal>> {
         })
     };
     Ok(vec![
-        goal("Say that a two-stage pipeline fits", "24GiB", 0)?,
-        goal("Say that it does not, and find what to change", "7GiB", 1)?,
+        goal("fit: say that a two-stage pipeline fits", "24GiB", 0)?,
+        goal("fit: say that it does not, and find what to change", "7GiB", 1)?,
     ])
 }
 

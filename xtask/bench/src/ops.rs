@@ -30,7 +30,7 @@ pub(crate) fn goals(bench: &Bench) -> anyhow::Result<Vec<Goal>> {
     let peak = peak_memory(&ours)?;
     Ok(vec![
         Goal {
-            subject: "`ops` on a 4 MiB report",
+            subject: "ops: a 4 MiB report",
             target: "50 times the speed of tt-perf-report",
             measured: format!(
                 "{:.0} times ({our_time:.3} s against {peer_time:.2} s)",
@@ -39,7 +39,7 @@ pub(crate) fn goals(bench: &Bench) -> anyhow::Result<Vec<Goal>> {
             met: peer_time / our_time >= 50.0,
         },
         Goal {
-            subject: "`ops` on a 1 GiB report",
+            subject: "ops: a 1 GiB report",
             target: "under 200 MiB",
             measured: peak.to_string(),
             met: peak < Bytes::mib(200),

@@ -41,7 +41,7 @@ pub(crate) fn goals(bench: &Bench) -> anyhow::Result<Vec<Goal>> {
     let peak = tree.peak.max(output.peak);
     Ok(vec![
         Goal {
-            subject: "`run -- true`, against a Python `subprocess.run` script",
+            subject: "run: an empty command, against Python's subprocess.run",
             target: "at most half the time",
             measured: format!(
                 "{:.2} of it ({:.1} ms against {:.1} ms)",
@@ -52,13 +52,13 @@ pub(crate) fn goals(bench: &Bench) -> anyhow::Result<Vec<Goal>> {
             met: ours_s <= python_s / 2.0,
         },
         Goal {
-            subject: "Sampling 8 processes and 4 GiB for a minute",
+            subject: "run: sampling 8 processes and 4 GiB for a minute",
             target: "under 1% of a core",
             measured: format!("{:.2}%", tree.cores * 100.0),
             met: tree.cores < 0.01,
         },
         Goal {
-            subject: "Memory of `run` and its supervisor, also with 1 GB of output",
+            subject: "run: its own memory, also with 1 GB of output",
             target: "under 20 MiB",
             measured: peak.to_string(),
             met: peak < Bytes::mib(20),

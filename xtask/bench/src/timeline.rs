@@ -56,7 +56,7 @@ fn large_log(
     let (ratio, memory) = (timeline_s / grep_s, measure::peak_memory(&ours)?);
     Ok(Goal {
         subject,
-        target: "within 5 times `grep -c`, in under 50 MiB",
+        target: "within 5 times grep -c, in under 50 MiB",
         measured: format!(
             "{ratio:.1} times ({timeline_s:.2} s against {grep_s:.2} s), in {memory}"
         ),

@@ -29,10 +29,10 @@ _SEGMENT_BYTES = _RECORD_BYTES << 16
 # A record starts with its kind in the low byte, and its site (a hook, or a named stage) above that.
 ENTER, EXIT, RUN, WAIT, PAUSE, END, COUNT = range(1, 8)
 SITE_SHIFT = 8
-# Native layouts pack fastest.
-put_call = Struct("Iqq").pack_into  # kind and site, thread, time
-put_step = Struct("IIqq").pack_into  # the same, with the generator's or coroutine's number second
-put_count = Struct("Iqd").pack_into  # kind and site, nothing, amount
+# Native layouts pack fastest, and size_t (N) is the fastest of their 64-bit integers.
+put_call = Struct("INN").pack_into  # kind and site, thread, time
+put_step = Struct("IINN").pack_into  # the same, with the generator's or coroutine's number second
+put_count = Struct("INd").pack_into  # kind and site, nothing, amount
 
 # The fast way to add a record is `put(mapping, next(offsets), ...)`. If that raises, call `add`.
 mapping: mmap | bytearray = bytearray()

@@ -11,7 +11,7 @@ use stagefit_units::Bytes;
 use super::process::{self, Resident, Snapshot};
 
 /// The pause after a walk, in multiples of the time that it took.
-const CALM_PAUSE: u32 = 400;
+const CALM_PAUSE: u32 = 800;
 const ALERT_PAUSE: u32 = 10;
 /// Less shared memory than this is not worth a walk.
 const LITTLE: Bytes = Bytes::mib(8);
