@@ -105,7 +105,10 @@ fn digit(byte: u8) -> Option<u32> {
 
 /// The number that `text` begins with, and the rest.
 pub(super) fn leading_number(text: &[u8]) -> Option<(u32, &[u8])> {
-    let (digits, rest) =
-        text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count());
-    Some((str::from_utf8(digits).ok()?.parse().ok()?, rest))
+    let (mut number, mut rest) = (None, text);
+    while let Some(next) = rest.first().copied().and_then(digit) {
+        number = Some(number.unwrap_or(0_u32).checked_mul(10)?.checked_add(next)?);
+        rest = &rest[1..];
+    }
+    Some((number?, rest))
 }

@@ -4,8 +4,6 @@
 //! searches take only a few dozen keywords. So a line is sampled: a keyword's last [`WINDOW`] bytes
 //! must cover one of the grams that begin at every [`STRIDE`]th byte, and it is compared only there.
 
-use std::collections::HashMap;
-
 use aho_corasick::{AhoCorasick, MatchKind};
 use memchr::memmem;
 
@@ -17,15 +15,17 @@ const WORDS: usize = (1 << SLOT_BITS) / 64;
 
 pub(super) struct Keywords {
     all: Vec<Vec<u8>>,
-    anchors: HashMap<u64, Vec<Anchor>>,
     /// A bit for each anchor's gram, which rules out most samples at one look.
     grams: Box<[u64; WORDS]>,
+    /// The anchors behind each word of `grams`.
+    anchors: Vec<Vec<Anchor>>,
     /// The keywords that are too short to be sampled, and a vector search for any of them.
     short: Vec<usize>,
     any_short: AhoCorasick,
 }
 
 /// Where a gram lies in a keyword.
+#[derive(Clone)]
 struct Anchor {
     keyword: usize,
     offset: usize,
@@ -33,29 +33,25 @@ struct Anchor {
 
 impl Keywords {
     pub(super) fn new(keywords: &[&[u8]]) -> Self {
-        let (mut anchors, mut short) = (HashMap::<_, Vec<_>>::new(), Vec::new());
+        let mut grams: Box<[u64; WORDS]> = vec![0; WORDS].try_into().expect("it is that long");
+        let (mut anchors, mut short) = (vec![Vec::new(); WORDS], Vec::new());
         for (keyword, text) in keywords.iter().enumerate() {
             let Some(start) = text.len().checked_sub(WINDOW) else {
                 short.push(keyword);
                 continue;
             };
             for (offset, &gram) in text.array_windows().enumerate().skip(start) {
-                anchors
-                    .entry(u64::from_le_bytes(gram))
-                    .or_default()
-                    .push(Anchor { keyword, offset });
+                let (word, bit) = slot(gram);
+                grams[word] |= bit;
+                anchors[word].push(Anchor { keyword, offset });
             }
-        }
-        let mut grams: Box<[u64; WORDS]> = vec![0; WORDS].try_into().expect("it is that long");
-        for (word, bit) in anchors.keys().copied().map(slot) {
-            grams[word] |= bit;
         }
         let any_short = AhoCorasick::builder()
             .match_kind(MatchKind::LeftmostFirst)
             .build(short.iter().map(|&keyword| keywords[keyword]))
             .expect("the keywords are few");
         let all = keywords.iter().map(|text| text.to_vec()).collect();
-        Self { all, anchors, grams, short, any_short }
+        Self { all, grams, anchors, short, any_short }
     }
 
     /// Replaces `found` with the indices of the keywords in `line`, in ascending order.
@@ -63,10 +59,9 @@ impl Keywords {
         found.clear();
         let mut rest = line;
         while let Some(&gram) = rest.first_chunk::<GRAM>() {
-            let gram = u64::from_le_bytes(gram);
             let (word, bit) = slot(gram);
             if self.grams[word] & bit != 0 {
-                self.compare_at(line, line.len() - rest.len(), gram, found);
+                self.compare_at(line, line.len() - rest.len(), word, found);
             }
             rest = &rest[STRIDE..];
         }
@@ -80,16 +75,17 @@ impl Keywords {
 
     /// Adds the keywords that lie over the gram at `at`.
     #[cold]
-    fn compare_at(&self, line: &[u8], at: usize, gram: u64, found: &mut Vec<usize>) {
-        let owners = self.anchors.get(&gram).into_iter().flatten();
-        found.extend(owners.filter_map(|&Anchor { keyword, offset }| {
-            line[at.checked_sub(offset)?..].starts_with(&self.all[keyword]).then_some(keyword)
-        }));
+    fn compare_at(&self, line: &[u8], at: usize, word: usize, found: &mut Vec<usize>) {
+        for &Anchor { keyword, offset } in &self.anchors[word] {
+            if at >= offset && line[at - offset..].starts_with(&self.all[keyword]) {
+                found.push(keyword);
+            }
+        }
     }
 }
 
-fn slot(gram: u64) -> (usize, u64) {
-    let hash = gram.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOT_BITS);
+fn slot(gram: [u8; GRAM]) -> (usize, u64) {
+    let hash = u64::from_le_bytes(gram).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOT_BITS);
     ((hash / 64) as usize, 1 << (hash % 64))
 }
 
