@@ -2,10 +2,13 @@
 
 use std::fs::{self, File};
 use std::io::Read;
+use std::time::Duration;
 
 use procfs::FromRead;
 use procfs::process::{Stat, StatFlags};
 use stagefit_units::Bytes;
+
+use super::sys;
 
 /// One process at one moment.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +20,8 @@ pub(super) struct Snapshot {
     pub(super) start_ticks: u64,
     /// Its own CPU time and that of the children it has waited for.
     pub(super) cpu_ticks: u64,
+    /// Its own alone, and exact.
+    pub(super) cpu_time: Option<Duration>,
     pub(super) minor_faults: u64,
     /// Whether it has run no program of its own, and so shares pages with its parent.
     pub(super) forked: bool,
@@ -45,8 +50,12 @@ pub(super) fn stat(pid: i32) -> Option<Stat> {
 }
 
 impl Snapshot {
-    /// Pages are counted by kind again only if they have changed since `earlier`.
+    /// Reads only what may have changed since `earlier`: nothing, if the process has not run.
     pub(super) fn read(pid: i32, earlier: Option<&Self>) -> Option<Self> {
+        let cpu_time = sys::cpu_time(pid);
+        if earlier.is_some_and(|it| cpu_time.is_some() && it.cpu_time == cpu_time) {
+            return earlier.cloned();
+        }
         let stat = stat(pid)?;
         let unchanged =
             earlier.filter(|it| (it.minor_faults, it.resident_pages) == (stat.minflt, stat.rss));
@@ -58,6 +67,7 @@ impl Snapshot {
                 + stat.stime
                 + stat.cutime.unsigned_abs()
                 + stat.cstime.unsigned_abs(),
+            cpu_time,
             minor_faults: stat.minflt,
             forked: stat.flags & StatFlags::PF_FORKNOEXEC.bits() != 0,
             name: stat.comm,

@@ -1,4 +1,4 @@
-//! The runner's only `unsafe`: work between `fork` and `exec`, and `getrusage`, which rustix lacks.
+//! The runner's only `unsafe`: work between `fork` and `exec`, and the calls that rustix lacks.
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString};
@@ -6,6 +6,7 @@ use std::io;
 use std::mem::MaybeUninit;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::time::Duration;
 
 use rustix::fs::{Mode, OFlags};
 use rustix::mount::{MountPropagationFlags, mount_bind, mount_change};
@@ -91,4 +92,15 @@ pub(super) fn usage_of_reaped() -> Usage {
         system_s: seconds(usage.ru_stime),
         max_rss: Bytes::kib(usage.ru_maxrss as u64),
     }
+}
+
+/// The CPU time of a process's threads, to the nanosecond and without a trip through `/proc`.
+pub(super) fn cpu_time(pid: i32) -> Option<Duration> {
+    let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
+    // SAFETY: each call only writes to the local that it is given.
+    let is_read = unsafe {
+        libc::clock_getcpuclockid(pid, &raw mut clock) == 0
+            && libc::clock_gettime(clock, &raw mut time) == 0
+    };
+    is_read.then(|| Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
 }
