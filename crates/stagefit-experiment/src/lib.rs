@@ -25,6 +25,7 @@ use std::path::PathBuf;
 pub mod across;
 mod execute;
 mod experiment;
+mod folder;
 mod result;
 mod schedule;
 mod settings;
@@ -34,11 +35,12 @@ mod workload;
 
 pub use execute::PlannedLaunch;
 pub use experiment::{Experiment, Kind};
+pub use folder::Results;
 pub use result::{
     Change, Comparison, ImportTimes, MemoryVerdict, Pool, PoolKind, Request, Requirements, Row,
     SUMMARY_FILE, Summary,
 };
-pub use schedule::{Progress, Results};
+pub use schedule::Progress;
 pub use settings::Settings;
 pub use shard::Shard;
 pub use statistics::{Difference, Spread};

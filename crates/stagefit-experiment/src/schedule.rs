@@ -1,16 +1,12 @@
 //! Running an experiment's jobs in order, into a result folder.
 
-use std::fs;
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use indexmap::IndexMap;
-use stagefit_runner::{Interrupt, Secrets, Status};
+use stagefit_runner::{Interrupt, Status};
 
 use crate::execute::Processes;
 use crate::experiment::Job;
-use crate::workload::absolute;
-use crate::{Error, Experiment, Row, SCHEMA, SUMMARY_FILE, Summary};
+use crate::{Error, Experiment, Results, Row};
 
 /// What an experiment is doing.
 #[derive(Clone, Copy, Debug)]
@@ -36,106 +32,7 @@ pub(crate) trait Executor {
     fn execute(&mut self, job: &Job, folder: &Path, doing: &mut dyn FnMut(&str)) -> Row;
 }
 
-/// A result folder, and the summary in it.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Results {
-    /// The folder that holds `summary.json` and a folder for each run.
-    pub folder: PathBuf,
-    /// The summary as it is saved.
-    pub summary: Summary,
-}
-
-impl Results {
-    /// Opens a result folder, given itself, its `summary.json`, or an output folder, in which the
-    /// newest is taken.
-    pub fn open(path: &Path) -> Result<Self, Error> {
-        let file = if path.is_dir() { newest_summary(path)? } else { path.to_owned() };
-        let summary = Summary::load(&file)?;
-        Ok(Self {
-            folder: absolute(&file)?.parent().map(Path::to_owned).unwrap_or_default(),
-            summary,
-        })
-    }
-
-    fn save(&mut self) -> Result<(), Error> {
-        self.summary.refresh();
-        Ok(stagefit_files::write_json(&self.folder.join(SUMMARY_FILE), &self.summary)?)
-    }
-}
-
-fn newest_summary(folder: &Path) -> Result<PathBuf, Error> {
-    let inside = fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path().join(SUMMARY_FILE));
-    let own = Some(folder.join(SUMMARY_FILE)).filter(|file| file.is_file());
-    own.or_else(|| inside.filter(|file| file.is_file()).max()).ok_or_else(|| {
-        Error::invalid(folder, format!("there is no {SUMMARY_FILE} here or one folder down"))
-    })
-}
-
 impl Experiment {
-    /// Makes a new result folder under `output_dir`. `command` is recorded as the way to reproduce it.
-    pub fn begin(&self, output_dir: &Path, command: &[String]) -> Result<Results, Error> {
-        let timestamp = jiff::ZonedDateTime::now().strftime("%Y%m%d-%H%M%S").to_string();
-        let shard =
-            self.settings.shard.map(|shard| format!("-shard-{}-of-{}", shard.index, shard.count));
-        let folder = new_folder(
-            &absolute(output_dir)?,
-            &format!("{timestamp}{}", shard.unwrap_or_default()),
-        )?;
-        let secrets = Secrets::from_env(&[]);
-        let summary = Summary {
-            schema: Some(SCHEMA),
-            kind: self.kind,
-            model: self.model(&self.jobs[0]).map(|model| secrets.hide(&model)),
-            timestamp,
-            command: secrets.hide_in_command(command),
-            working_dir: std::env::current_dir().ok(),
-            host: Some(self.host.clone()),
-            settings: self.comparable_settings(),
-            planned: self.jobs.iter().map(|job| job.name.clone()).collect(),
-            shard: self.settings.shard,
-            ..Summary::default()
-        };
-        let mut results = Results { folder, summary };
-        results.save()?;
-        Ok(results)
-    }
-
-    /// Takes up earlier results, if they are of an experiment with the same settings.
-    pub fn resume(&self, mut results: Results) -> Result<Results, Error> {
-        let earlier = &mut results.summary;
-        let refuse = |problem: String| Err(Error::invalid(&results.folder, problem));
-        if earlier.schema.is_none()
-            || earlier.kind != self.kind
-            || earlier.shard != self.settings.shard
-        {
-            return refuse(format!(
-                "these are not the results of this shard of a stagefit {}",
-                self.kind
-            ));
-        }
-        let now = self.comparable_settings();
-        if let Some((name, was)) =
-            earlier.settings.iter().find(|(name, was)| now.get(*name) != Some(was))
-        {
-            return refuse(format!(
-                "it was run with another {name} (`{was}`); give --resume alone, or the same flags"
-            ));
-        }
-        let added: Vec<_> = self
-            .jobs
-            .iter()
-            .map(|job| job.name.clone())
-            .filter(|name| !earlier.planned.contains(name))
-            .collect();
-        earlier.planned.extend(added);
-        Ok(results)
-    }
-
     /// Makes each run that `results` lacks, until `interrupt` is raised.
     pub fn run(
         &self,
@@ -176,48 +73,6 @@ impl Experiment {
         }
         Ok(())
     }
-
-    /// What must be alike for rows to belong in one summary.
-    fn comparable_settings(&self) -> IndexMap<String, String> {
-        let (settings, secrets) = (&self.settings, Secrets::from_env(&[]));
-        let path = |path: &Option<PathBuf>| {
-            path.as_ref().map(|path| path.display().to_string()).unwrap_or_default()
-        };
-        let mut workloads: Vec<_> =
-            self.jobs.iter().map(|job| job.workload.name.as_str()).collect();
-        workloads.sort_unstable();
-        workloads.dedup();
-        let target = self.jobs[0].target.as_ref().filter(|_| self.kind == crate::Kind::InitProfile);
-        let named = [
-            ("workload", workloads.join(", ")),
-            ("model", secrets.hide(&settings.model.clone().unwrap_or_default())),
-            ("deploy", path(&settings.deploy)),
-            ("prompts", path(&settings.prompts)),
-            ("repeat", settings.repeat.to_string()),
-            ("arguments", secrets.hide_in_command(&settings.arguments).join(" ")),
-            ("target", target.map(|target| target.name.clone()).unwrap_or_default()),
-            ("strict", settings.strict.to_string()),
-            ("reserve", settings.reserve.map(|reserve| reserve.to_string()).unwrap_or_default()),
-            ("as_written", settings.as_written.to_string()),
-        ];
-        named.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
-    }
-}
-
-/// Two experiments that begin in the same second must not share a folder.
-fn new_folder(parent: &Path, name: &str) -> Result<PathBuf, Error> {
-    let failed = || Error::io(format!("make a folder in {}", parent.display()));
-    fs::create_dir_all(parent).map_err(failed())?;
-    let mut folder = parent.join(name);
-    for attempt in 2.. {
-        match fs::create_dir(&folder) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                folder = parent.join(format!("{name}_{attempt}"))
-            }
-            made => return made.map(|()| folder).map_err(failed()),
-        }
-    }
-    Ok(folder)
 }
 
 #[cfg(test)]
