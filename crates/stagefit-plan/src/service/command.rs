@@ -1,10 +1,9 @@
 //! Finds the engine in a pasted line, behind variables, launchers, a shell or `docker run`.
 
 use stagefit_sizing::Flavour;
-use stagefit_units::Bytes;
 
 use super::place::Place;
-use super::{Service, llama, vllm};
+use super::{Service, docker, llama, vllm};
 use crate::Error;
 
 const SHELLS: [&str; 3] = ["sh", "bash", "zsh"];
@@ -43,14 +42,14 @@ pub(super) fn read(
                 return llama::read(service, own(index + 1), place);
             }
             ("-v" | "--volume", volume) => place.mount(volume),
-            ("--gpus", cards) => service.cards = docker_cards(cards),
-            ("-m" | "--memory", size) if runs_container(&words[..index]) => {
-                service.memory_limit = docker_size(size);
+            ("--gpus", cards) => service.cards = docker::cards(cards),
+            ("-m" | "--memory", size) if docker::runs_container(&words[..index]) => {
+                service.memory_limit = docker::size(size);
             }
-            _ if word.starts_with("--memory=") && runs_container(&words[..index]) => {
-                service.memory_limit = docker_size(&word["--memory=".len()..]);
+            _ if word.starts_with("--memory=") && docker::runs_container(&words[..index]) => {
+                service.memory_limit = docker::size(&word["--memory=".len()..]);
             }
-            _ if is_image(word, &words[..index]) => {
+            _ if docker::is_image(word, &words[..index]) => {
                 return read_container(service, word, own(index + 1), place);
             }
             _ => service.environment.extend(assignment(word)),
@@ -124,32 +123,8 @@ pub(super) fn split_line(line: &str) -> Result<Vec<String>, Error> {
     shlex::split(&joined).ok_or(Error::Command { problem: "a quote is not closed".to_owned() })
 }
 
-fn runs_container(words: &[String]) -> bool {
-    words.iter().any(|word| matches!(word.as_str(), "docker" | "podman" | "nerdctl"))
-}
-
-fn is_image(word: &str, before: &[String]) -> bool {
-    let is_value =
-        before.last().is_some_and(|flag| matches!(flag.as_str(), "-v" | "--volume" | "--name"));
-    let names_engine = word.contains("vllm") || word.contains("llama.cpp");
-    runs_container(before) && names_engine && word.contains('/') && !is_value && !word.contains('=')
-}
-
-/// `--gpus '"device=0,1"'`; any other form gives the container all that it asks for.
-fn docker_cards(value: &str) -> Option<String> {
-    value.trim_matches('"').strip_prefix("device=").map(str::to_owned)
-}
-
 pub(super) fn assignment(word: &str) -> Option<(String, String)> {
     let (name, value) = word.split_once('=')?;
     let is_name = name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
     (is_name && !name.is_empty()).then(|| (name.to_owned(), value.to_owned()))
-}
-
-/// Docker's `512m` and `2gb` are in powers of 1024.
-pub(super) fn docker_size(text: &str) -> Option<Bytes> {
-    let text = text.to_lowercase();
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let power = "bkmgt".find(unit.chars().next().unwrap_or('b'))?;
-    Some(Bytes(1 << (10 * power)).scale(number.trim().parse().ok()?))
 }

@@ -7,7 +7,7 @@ use stagefit_sizing::Flavour;
 
 use super::place::Place;
 use super::variables::{self, Variables};
-use super::{MOST_SERVICES, Service, command, names, text};
+use super::{MOST_SERVICES, Service, command, docker, names, text};
 use crate::Error;
 
 /// Its replicas. One that only a profile starts has none, unless `COMPOSE_PROFILES` names that.
@@ -48,7 +48,7 @@ pub(super) fn read(
     }
     let limit =
         file.text(&entry["mem_limit"]).or_else(|| file.text(&resources["limits"]["memory"]));
-    service.memory_limit = limit.as_deref().and_then(command::docker_size);
+    service.memory_limit = limit.as_deref().and_then(docker::size);
 
     let replicas = file.text(&entry["deploy"]["replicas"]).and_then(|count| count.parse().ok());
     Ok(vec![service; replicas.unwrap_or(1).min(MOST_SERVICES + 1)])

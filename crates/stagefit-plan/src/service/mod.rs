@@ -12,6 +12,7 @@ use crate::Error;
 
 mod command;
 mod compose;
+mod docker;
 mod flags;
 mod llama;
 mod place;

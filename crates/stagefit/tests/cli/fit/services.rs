@@ -86,6 +86,14 @@ fn a_container_must_hold_its_server() {
 }
 
 #[test]
+fn the_options_after_an_image_are_not_dockers() {
+    let line = "fit --target x86_cpu_amx --json -- docker run -m 100m example/tts -m model.onnx";
+    let scratch = samples();
+    scratch.write("model.onnx", vec![0; 30 << 20]);
+    assert_eq!(causes(&scratch.run(line, 1).json())[0], "out_of_memory");
+}
+
+#[test]
 fn a_program_that_was_not_measured_leaves_the_answer_unknown() {
     let scratch = samples();
     let services = "
