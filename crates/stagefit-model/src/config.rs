@@ -97,6 +97,11 @@ impl Config {
         self.0.contains_key("_diffusers_version")
     }
 
+    /// Whether it is a variant of Qwen3-TTS that clones no voice, as all but Base are.
+    pub fn refuses_reference_voices(&self) -> bool {
+        self.text("tts_model_type").is_some_and(|variant| !variant.eq_ignore_ascii_case("base"))
+    }
+
     /// The value of a key that is true or false.
     pub fn flag(&self, key: &str) -> Option<bool> {
         self.get(key)?.as_bool()

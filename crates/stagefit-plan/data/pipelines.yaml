@@ -22,7 +22,10 @@
 # - `stream_state`: The `elements` that a vocoder keeps for each stream, and `pooled: true` if graphs
 #   make it take them at its start.
 # - `voice_encoder`: The `weights` of the codec that encodes a reference voice, its `peak` for the
-#   longest clip, and `lazy: true` if the first such request loads it.
+#   longest clip, `lazy: true` if the first such request loads it, and `in_front_end: true` if the API
+#   server does, on this stage's device.
+# - `auxiliary_graphs`: For a talker's further CUDA graphs: the `layers` that a step runs in them, their
+#   number of `sizes` if it is not the engine's, and `when_eager: true` if they replace the engine's.
 # - `workspace`, `graphs`: For any other stage without a cache: its peak at 16 bits, and its CUDA
 #   graphs.
 # - `unmodelled`: What takes memory and is left out, as the answer should name it.
@@ -51,6 +54,8 @@ pipelines:
         defaults: &code_predictor
           code_predictor_config: {hidden_size: 1024, intermediate_size: 3072, num_hidden_layers: 5, num_attention_heads: 16, num_key_value_heads: 8, head_dim: 128, vocab_size: 2048}
         talks: &sixteen_codes {frames_per_s: 12.5, predictor: code_predictor_config, passes: 15}
+        auxiliary_graphs: &predictor_graphs {layers: 75}
+        voice_encoder: &mimi {peak: 309MiB}
       - &tts_code2wav
         name: code2wav
         kind: generation
@@ -80,6 +85,8 @@ pipelines:
         config: talker_config
         weights: [{}, {folder: speech_tokenizer}]
         other_parameters: 654000000
+        auxiliary_graphs: *predictor_graphs
+        voice_encoder: *mimi
         unmodelled: [the working memory of the vocoder inside it]
 
   qwen2_5_omni:
@@ -123,6 +130,7 @@ pipelines:
         other_parameters: 160000000
         defaults: *code_predictor
         talks: *sixteen_codes
+        auxiliary_graphs: *predictor_graphs
         when: *own_encoders
       - name: code2wav
         kind: generation
@@ -172,6 +180,7 @@ pipelines:
         # The fast transformer's four layers, and the codebooks' embeddings.
         other_parameters: 520000000
         voice_encoder: {weights: 1577MiB, peak: 1620MiB}
+        auxiliary_graphs: &fast_graphs {layers: 40}
       - name: dac_decoder
         kind: generation
         defaults: &dac {decoder_dim: 1536, upsample_rates: [8, 8, 4, 2], upsampling_ratios: [2, 2]}
@@ -188,6 +197,7 @@ pipelines:
         weights: [{}]
         other_parameters: 104000000
         voice_encoder: {weights: 1080MiB, peak: 1620MiB, lazy: true}
+        auxiliary_graphs: *fast_graphs
       - {name: audio8_tts_codec_decoder, kind: generation, defaults: *dac, other_parameters: 261000000, dtype: float32}
 
   higgs_audio_v2:
@@ -201,6 +211,7 @@ pipelines:
         weights: [{}]
         # A second MLP in every layer, for audio.
         other_parameters: 2165000000
+        voice_encoder: &higgs_encoder {weights: 776MiB, peak: 885MiB, in_front_end: true}
       - &higgs_code2wav
         name: code2wav
         kind: generation
@@ -217,6 +228,8 @@ pipelines:
         weights:
           - except: [tied.embedding.modality_embeddings.0.model.]
         other_parameters: 21000000
+        voice_encoder: *higgs_encoder
+        auxiliary_graphs: {layers: 36, when_eager: true}
       - *higgs_code2wav
 
   voxtral_tts:
@@ -226,8 +239,10 @@ pipelines:
         kind: autoregressive
         config: ""
         defaults: {tie_word_embeddings: true}
-        # The acoustic transformer, and a whole tokenizer, of which the checkpoint has only half.
+        # The acoustic transformer, and a whole tokenizer. The checkpoint lacks its encoder, and so
+        # takes no reference voice.
         other_parameters: 720000000
+        auxiliary_graphs: {layers: 21, sizes: 6}
       - {name: audio_tokenizer, kind: generation, other_parameters: 329000000, frame_elements: 180000}
 
   breeze:
@@ -240,7 +255,7 @@ pipelines:
           - except: [codec_model., backbone_model.embed_tokens., embed_text_tokens.]
           - {folder: audio_tokenizer, prefixes: [encoder.]}
         needs_headers: true
-        unmodelled: [the pass of its text encoder]
+        unmodelled: [the passes of its text and voice encoders, the graphs of its text encoder and depth decoder]
       - name: breeze_tts_2_codec
         kind: generation
         config_folder: audio_tokenizer
@@ -264,6 +279,7 @@ pipelines:
         frame_elements: 277000
         frames: 100
         stream_state: {elements: 79360000, pooled: true}
+        voice_encoder: {weights: 7094MiB, peak: 193MiB, in_front_end: true}
   moss_tts_realtime:
     streams: true
     stages:

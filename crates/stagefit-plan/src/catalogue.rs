@@ -7,7 +7,7 @@ use serde::Deserialize;
 use stagefit_files::Format;
 use stagefit_model::{Config, Dtype, Geometry};
 use stagefit_releases::Rule;
-use stagefit_sizing::{Kind, VoiceEncoder, Workspace};
+use stagefit_sizing::{AuxiliaryGraphs, Kind, VoiceEncoder, Workspace};
 use stagefit_units::{Bytes, StageId};
 
 use crate::Error;
@@ -70,6 +70,7 @@ pub(crate) struct StageEntry {
     pub(crate) serial: bool,
     pub(crate) stream_state: Option<StreamState>,
     pub(crate) voice_encoder: Option<VoiceEncoder>,
+    pub(crate) auxiliary_graphs: Option<AuxiliaryGraphs>,
     /// What takes memory in it and is not in the figures.
     #[serde(default)]
     pub(crate) unmodelled: Vec<String>,
@@ -226,6 +227,7 @@ impl StageEntry {
             serial: false,
             stream_state: None,
             voice_encoder: None,
+            auxiliary_graphs: None,
             unmodelled: Vec::new(),
             when: None,
             talks: None,

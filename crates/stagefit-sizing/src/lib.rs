@@ -57,7 +57,8 @@ pub use report::{
 pub use settings::{LlamaSettings, Media, Settings};
 pub use size::{Plan, Refusal, size};
 pub use stage::{
-    Decoding, Kind, Measured, Pipeline, Service, Stage, StageWeights, VoiceEncoder, Workspace,
+    AuxiliaryGraphs, Decoding, Kind, Measured, Pipeline, Service, Stage, StageWeights,
+    VoiceEncoder, Workspace,
 };
 pub use stagefit_model::{
     CacheType, Dtype, Geometry, Gguf, Modality, SplitError, TensorType, Weights,

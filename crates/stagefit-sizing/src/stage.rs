@@ -89,8 +89,10 @@ pub struct Stage {
     pub dtype: Option<Dtype>,
     /// What a vocoder decodes at once. It outranks `workspace`.
     pub decoding: Option<Decoding>,
-    /// The codec that a talker encodes a caller's reference voice with.
+    /// The codec that encodes a caller's reference voice on its device.
     pub voice_encoder: Option<VoiceEncoder>,
+    /// What a talker captures beside its language model's graphs.
+    pub auxiliary_graphs: Option<AuxiliaryGraphs>,
     /// Its model, under llama.cpp.
     pub gguf: Option<Arc<Gguf>>,
     /// The weights of that model's projector of images or audio.
@@ -119,6 +121,7 @@ impl Stage {
             dtype: None,
             decoding: None,
             voice_encoder: None,
+            auxiliary_graphs: None,
             gguf: None,
             projector: None,
             shared_weights: None,
@@ -209,18 +212,36 @@ impl Decoding {
     }
 }
 
-/// A codec's encoder, which computes in 32 bits on every rank.
+/// A codec's encoder. It is counted on every rank.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct VoiceEncoder {
-    /// Its weights and buffers.
+    /// Its weights and buffers, where the stage's own do not include them.
+    #[serde(default)]
     pub weights: Bytes,
     /// The peak of its tensors for the longest clip that the server accepts.
     pub peak: Bytes,
     /// Whether the first request with a voice loads it, and not the start.
     #[serde(default)]
     pub lazy: bool,
+    /// Whether the API server loads it, lazily, and so opens a context of its own on the device.
+    #[serde(default)]
+    pub in_front_end: bool,
+}
+
+/// CUDA graphs of a part of a talker, such as the predictor of a frame's other codes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct AuxiliaryGraphs {
+    /// The layers that one step runs: the part's depth times its passes.
+    pub layers: u16,
+    /// How many batch sizes it captures, if not as many as the engine.
+    pub sizes: Option<u16>,
+    /// Whether it captures them in place of the engine's, for every size of batch.
+    #[serde(default)]
+    pub when_eager: bool,
 }
 
 /// One of several servers on a machine.

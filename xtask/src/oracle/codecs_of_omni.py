@@ -11,7 +11,14 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
-from transformers import XcodecConfig, XcodecModel
+from transformers import (
+    HiggsAudioV2TokenizerConfig,
+    HiggsAudioV2TokenizerModel,
+    MimiConfig,
+    MimiModel,
+    XcodecConfig,
+    XcodecModel,
+)
 from vllm_omni.model_executor.models.audex import speech_decoder as audex
 from vllm_omni.model_executor.models.audio8_tts.codec import build_arktts_codec
 from vllm_omni.model_executor.models.audio8_tts.codec_utils import bake_weight_norm
@@ -21,7 +28,7 @@ from vllm_omni.model_executor.models.moss_tts import audio_tokenizer as moss
 MIB = 2**20
 FLOAT32 = 4
 # The longest reference voice that the server accepts.
-REFERENCE_SAMPLES = 30 * 44_100
+REFERENCE_SECONDS = 30
 AUDEX_FRAMES = 100
 XCODEC_FRAMES = 500
 
@@ -60,15 +67,35 @@ def held(module: Any) -> int:
     return sum(tensor.nbytes for tensor in [*module.parameters(), *module.buffers()])
 
 
-def voice_encoder(name: str, codec: Any) -> None:
-    codec.decoder = None
-    clip = torch.randn(1, 1, REFERENCE_SAMPLES)
-    peak, _ = measure(lambda: codec.eval().encode(clip, torch.tensor([REFERENCE_SAMPLES])))
+def voice_encoder(name: str, codec: Any, rate: int, encode: Callable[[Any], Any]) -> None:
+    clip = torch.randn(1, 1, REFERENCE_SECONDS * rate)
+    codec.eval()
+    peak, _ = measure(lambda: encode(clip))
     print(f"{name}: voice_encoder: weights {held(codec) // MIB} MiB, peak {peak // MIB} MiB")
+
+
+def dac_encoder(name: str, codec: Any) -> None:
+    codec.decoder = None
+    voice_encoder(name, codec, 44_100, lambda it: codec.encode(it, torch.tensor([it.numel()])))
+
+
+def qwen_encoder() -> None:
+    """Qwen3-TTS's is Mimi's, and its weights are counted from the checkpoint."""
+    codec = MimiModel(MimiConfig()).bfloat16()
+    voice_encoder("qwen3_tts", codec, 24_000, lambda clip: codec.encode(clip.bfloat16()))
+
+
+def higgs_encoder() -> None:
+    # The class's own strides are not those of the released codec.
+    strides = [8, 5, 4, 2, 3]
+    acoustic = {"downsampling_ratios": strides, "upsampling_ratios": strides, "hidden_size": 256}
+    codec = HiggsAudioV2TokenizerModel(HiggsAudioV2TokenizerConfig(acoustic_model_config=acoustic))
+    voice_encoder("higgs_audio", codec, 24_000, codec.encode)
 
 
 def moss_codec() -> None:
     codec = moss.MossAudioTokenizerModel(moss.MossAudioTokenizerConfig())
+    voice_encoder("moss_tts_codec", codec, 24_000, lambda clip: codec.batch_encode([clip[0]]))
     _, state = measure(lambda: codec.initialize_decoder_state_pool(1, 0))
     print(f"moss_tts_codec: stream_elements {state // FLOAT32}")
 
@@ -92,10 +119,12 @@ def xcodec() -> None:
 
 
 def main() -> None:
-    voice_encoder("fish_speech_slow_ar", build_dac_codec())
+    dac_encoder("fish_speech_slow_ar", build_dac_codec())
     audio8 = build_arktts_codec()
     bake_weight_norm(audio8)
-    voice_encoder("audio8_tts_slow_ar", audio8)
+    dac_encoder("audio8_tts_slow_ar", audio8)
+    qwen_encoder()
+    higgs_encoder()
     moss_codec()
     audex_decoder()
     xcodec()

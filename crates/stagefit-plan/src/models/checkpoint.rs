@@ -181,6 +181,7 @@ impl Checkpoints<'_> {
         stage.dtype = variation.and_then(|when| when.dtype).or(entry.dtype);
         stage.workspace = entry.workspace();
         stage.voice_encoder = entry.voice_encoder;
+        stage.auxiliary_graphs = entry.auxiliary_graphs;
         stage.unmodelled.clone_from(&entry.unmodelled);
         let own = model.map(|model| self.config(entry, model, written)).transpose()?.flatten();
         let mut config = entry.defaults.clone().unwrap_or_default();
@@ -188,6 +189,9 @@ impl Checkpoints<'_> {
 
         let shape = Shape::read(entry, &config);
         let Some(model) = model else { return Ok(shape) };
+        if self.library.checkpoint(model)?.config().refuses_reference_voices() {
+            stage.voice_encoder = None;
+        }
 
         let mut parameters = shape.decoder.and_then(|vocoder| vocoder.parameters);
         if let Some(encoder) = Encoder::of_text(&config) {

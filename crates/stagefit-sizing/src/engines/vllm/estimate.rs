@@ -6,15 +6,18 @@ use stagefit_model::{Attention, Geometry};
 use stagefit_releases::Rule;
 use stagefit_units::Bytes;
 
-use crate::{Engine, Flavour, Limits, Settings};
+use crate::{AuxiliaryGraphs, Engine, Flavour, Limits, Settings};
 
 /// cuBLAS takes its workspace from PyTorch's allocator.
 const CUBLAS_WORKSPACE: Bytes = Bytes::mib(32);
 /// The top-k kernel keeps a row of the vocabulary for each multiprocessor, of which an H100 has 132.
 const TOP_K_ROWS: u64 = 132;
 const FLOAT32: Bytes = Bytes(4);
-const CUDA_CONTEXT: Bytes = Bytes::mib(522);
+const LARGEST_CAPTURE: u64 = 512;
+/// The graphs of one layer, for all the batch sizes up to that.
+const LAYER_GRAPHS: Bytes = Bytes::mib(15);
 
+pub(super) const CUDA_CONTEXT: Bytes = Bytes::mib(522);
 /// The front end: the API server and, in vLLM-Omni, the orchestrator.
 pub(super) const FRONT_END_PROCESS: Bytes = Bytes::mib(768);
 /// The host memory of a rank that has loaded the CUDA libraries.
@@ -165,20 +168,36 @@ pub(super) fn graphs(
     limits: &Limits,
     device: Bytes,
 ) -> Bytes {
-    const LARGEST_CAPTURE: u64 = 512;
+    let experts = Bytes::mib(if model.experts.is_some() { 400 } else { 0 });
+    let for_all_sizes = by_card(128, 368, device) + LAYER_GRAPHS * layers as u64 + experts;
+    Bytes::mib(32) + for_all_sizes * graph_sizes(settings, limits) / captured_sizes(LARGEST_CAPTURE)
+}
+
+/// These are one set of graphs, where the engine captures two: whole steps, and their pieces.
+pub(super) fn auxiliary_graphs(
+    graphs: AuxiliaryGraphs,
+    settings: &Settings,
+    limits: &Limits,
+) -> Bytes {
+    let sizes = match (graphs.when_eager, limits.graphs) {
+        (false, true) => graphs.sizes.map_or_else(|| graph_sizes(settings, limits), u64::from),
+        (true, false) => limits.max_num_seqs,
+        _ => 0,
+    };
+    LAYER_GRAPHS / 2 * u64::from(graphs.layers) * sizes / captured_sizes(LARGEST_CAPTURE)
+}
+
+fn graph_sizes(settings: &Settings, limits: &Limits) -> u64 {
     let usual = (2 * limits.max_num_seqs).min(LARGEST_CAPTURE);
     let largest = settings.max_cudagraph_capture_size.unwrap_or(usual);
     let largest = largest.min(limits.max_num_batched_tokens).max(1);
-    let sizes = settings.capture_sizes.unwrap_or(captured_sizes(largest));
-    let experts = Bytes::mib(if model.experts.is_some() { 400 } else { 0 });
-    let for_all_sizes = by_card(128, 368, device) + Bytes::mib(15) * layers as u64 + experts;
-    Bytes::mib(32) + for_all_sizes * sizes / captured_sizes(LARGEST_CAPTURE)
+    settings.capture_sizes.unwrap_or(captured_sizes(largest))
 }
 
 /// Graphs for whole prompts keep the tensors of their largest forward pass for good.
 pub(super) fn prefill_graphs(model: &Geometry, settings: &Settings, limits: &Limits) -> Bytes {
-    const LARGEST_CAPTURE: u64 = 8192;
-    let largest = settings.max_cudagraph_capture_size.unwrap_or(LARGEST_CAPTURE);
+    const LARGEST_PREFILL: u64 = 8192;
+    let largest = settings.max_cudagraph_capture_size.unwrap_or(LARGEST_PREFILL);
     let max_num_batched_tokens = limits.max_num_batched_tokens.min(largest);
     activation(model, settings, &Limits { max_num_batched_tokens, ..*limits }, None)
 }

@@ -3,10 +3,13 @@
 use stagefit_model::CacheLayout;
 use stagefit_units::{Basis, Bytes};
 
-use crate::amount::{ACTIVATION_ERROR, Amount};
+use crate::amount::{ACTIVATION_ERROR, Amount, GRAPHS_ERROR};
 use crate::{Part, Stage, StageWeights};
 
 const LOG_ROUNDING: Bytes = Bytes(Bytes::gib(1).0 / 200);
+
+/// The most that a rank's tensors take, and what takes it.
+pub(super) type Peak = (Bytes, &'static str);
 
 /// One rank, without its KV pool. `None` is unknown.
 #[derive(Clone, Debug)]
@@ -15,13 +18,15 @@ pub(super) struct Footprint {
     pub(super) activation: Option<Amount>,
     pub(super) overhead: Amount,
     pub(super) graphs: Option<Amount>,
+    /// The part of those that the engine captures after it has logged their size.
+    pub(super) auxiliary_graphs: Bytes,
     pub(super) context: Amount,
     /// What its processes take of the host's memory, beside the above.
     pub(super) host: Amount,
     /// Weights that it keeps there.
     pub(super) offloaded: Bytes,
-    /// The peak of its tensors under a full load, where that is not the profiled one, and why.
-    pub(super) serving: Option<(Bytes, &'static str)>,
+    /// Its peak under a full load, where that is not the profiled one.
+    pub(super) serving: Option<Peak>,
     pub(super) layout: Option<CacheLayout>,
     /// The KV bytes of one request of the longest length.
     pub(super) request: Option<Bytes>,
@@ -107,7 +112,13 @@ impl Footprint {
         {
             rank.weights = carry(measured.weights, then.weights, self.weights);
         }
-        rank.graphs = carry(measured.graphs, then.graphs, self.graphs);
+        // Inside the budget, the auxiliary graphs are in the activation that the pool implies.
+        let unlogged = if self.graphs_in_budget { Bytes::ZERO } else { then.auxiliary_graphs };
+        rank.graphs = carry(measured.graphs.map(|it| it + unlogged), then.graphs, self.graphs);
+        if let Some(graphs) = rank.graphs.as_mut().filter(|_| unlogged > Bytes::ZERO) {
+            graphs.basis = Basis::Estimated;
+            graphs.error = graphs.error.max(self.auxiliary_graphs.scale(GRAPHS_ERROR));
+        }
         rank.overhead = carry(measured.overhead, Some(then.overhead), Some(self.overhead))
             .unwrap_or(self.overhead);
         // An engine that budgets for graphs may count them in the peak that it prints.

@@ -5,7 +5,7 @@ use stagefit_releases::Rule;
 use stagefit_units::{Basis, Bytes, Figure};
 
 use super::estimate::{self, Sampling};
-use super::footprint::Footprint;
+use super::footprint::{Footprint, Peak};
 use super::{defaults, media};
 use crate::amount::{ACTIVATION_ERROR, Amount, GRAPHS_ERROR, WEIGHTS_ERROR, WORKSPACE_ERROR};
 use crate::{Decoding, Engine, Flavour, Limits, Machine, Settings, Stage, StageWeights};
@@ -53,10 +53,11 @@ impl Rank<'_> {
         let (overhead, context, host) = self.processes();
         let layout = self.layout();
         let (activation, serving) = self.peaks();
+        let serving = self.with_voice(activation, serving);
         let mut weights = self.weights();
         let offloaded = weights.map_or(Bytes::ZERO, |all| all.bytes.min(self.settings.offloaded));
         if let Some(weights) = &mut weights {
-            let encoder = self.stage.voice_encoder.filter(|encoder| !encoder.lazy);
+            let encoder = self.stage.voice_encoder.filter(|it| !it.lazy && !it.in_front_end);
             let encoder = encoder.map_or(Bytes::ZERO, |encoder| encoder.weights);
             weights.bytes = weights.bytes.saturating_sub(offloaded) + encoder;
         }
@@ -69,6 +70,7 @@ impl Rank<'_> {
             activation,
             overhead: Amount::process(overhead),
             graphs: self.graphs(),
+            auxiliary_graphs: self.auxiliary_graphs(),
             context: if context == Bytes::ZERO { Amount::NONE } else { Amount::process(context) },
             host: Amount::process(host),
             offloaded,
@@ -128,7 +130,7 @@ impl Rank<'_> {
     }
 
     /// The peak at the start, and a higher one under load with its reason.
-    fn peaks(&self) -> (Option<Amount>, Option<(Bytes, &'static str)>) {
+    fn peaks(&self) -> (Option<Amount>, Option<Peak>) {
         if let Some(decoding) = self.stage.decoding.filter(|_| !self.stage.has_cache()) {
             let (start, loaded) = self.vocoder_peaks(&decoding);
             let loaded = (loaded, "a vocoder's full batch");
@@ -151,15 +153,26 @@ impl Rank<'_> {
             Amount::estimated(passes.profiled.max(language + passes.cached), ACTIVATION_ERROR);
         let loaded = (passes.largest, "an image or a clip that it does not profile");
         let loaded = Some(loaded).filter(|_| passes.largest > passes.profiled);
-        (Some(peak), loaded.max(self.voice_peak(peak.bytes)))
+        (Some(peak), loaded)
     }
 
-    /// A lazy encoder's weights stay, and so add to the language model's own peak too.
-    fn voice_peak(&self, language: Bytes) -> Option<(Bytes, &'static str)> {
-        let encoder = self.stage.voice_encoder?;
-        let late_weights = if encoder.lazy { encoder.weights } else { Bytes::ZERO };
-        let peak = encoder.peak.scale(self.allocator_slack()).max(language);
-        Some((late_weights + peak, "the encoding of a reference voice"))
+    /// The peak under load, with the encoding of a reference voice. An engine that encodes a batch
+    /// of clips falls back to one at a time when that fails.
+    fn with_voice(&self, start: Option<Amount>, serving: Option<Peak>) -> Option<Peak> {
+        let Some(encoder) = self.stage.voice_encoder else { return serving };
+        let start = start.map_or(Bytes::ZERO, |peak| peak.bytes);
+        let own = serving.map_or(start, |(peak, _)| peak.max(start));
+        let pass = encoder.peak.scale(self.allocator_slack());
+        let peak = if encoder.in_front_end {
+            // Another process cannot reuse what the stage's allocator holds.
+            let context = estimate::CUDA_CONTEXT * u64::from(!self.machine.is_cpu());
+            own + context + encoder.weights + pass
+        } else if encoder.lazy {
+            encoder.weights + own.max(pass)
+        } else {
+            pass
+        };
+        serving.max(Some((peak, "the encoding of a reference voice")))
     }
 
     /// At the start, and under load.
@@ -187,8 +200,11 @@ impl Rank<'_> {
     }
 
     fn graphs(&self) -> Option<Amount> {
-        let bytes = if !self.limits.graphs {
+        let auxiliary = self.auxiliary_graphs();
+        let bytes = if !self.limits.graphs && auxiliary == Bytes::ZERO {
             return Some(Amount::NONE);
+        } else if !self.limits.graphs {
+            Bytes::ZERO
         } else if self.stage.has_cache() {
             let model = self.stage.geometry.as_ref()?;
             let layers = model.layers_of_rank(self.index, self.settings.pipeline_parallel_size);
@@ -205,7 +221,12 @@ impl Rank<'_> {
         } else {
             self.stage.workspace?.graphs
         };
-        Some(Amount::estimated(bytes, GRAPHS_ERROR))
+        Some(Amount::estimated(bytes + auxiliary, GRAPHS_ERROR))
+    }
+
+    fn auxiliary_graphs(&self) -> Bytes {
+        let graphs = self.stage.auxiliary_graphs.filter(|_| !self.machine.is_cpu());
+        graphs.map_or(Bytes::ZERO, |it| estimate::auxiliary_graphs(it, self.settings, &self.limits))
     }
 
     fn layout(&self) -> Option<CacheLayout> {

@@ -78,6 +78,34 @@ fn a_reference_voice_takes_its_encoder_at_the_start_or_under_load() {
 }
 
 #[test]
+fn a_codec_in_the_front_end_comes_with_a_context() {
+    let growth = |name| gib(&fit_pipeline(name, json!({}), "")["stages"][0]["serving_bytes"]);
+    assert_near(growth("higgs_audio_v2"), (522.0 + 776.0 + 1.35 * 885.0) / 1024.0, 0.01);
+}
+
+#[test]
+fn a_checkpoint_that_clones_no_voice_runs_no_encoder() {
+    let growth = |variant| {
+        let sizes = json!({"tts_model_type": variant});
+        gib(&fit_pipeline("higgs_audio_v2", sizes, "")["stages"][0]["serving_bytes"])
+    };
+    assert!(growth("base") > 2.0);
+    assert!(growth("custom_voice") < 0.001);
+}
+
+#[test]
+fn a_talker_captures_graphs_of_its_own() {
+    let graphs = |name, flags| {
+        let sizes = json!({"text_config": {"hidden_size": 2048, "num_hidden_layers": 4,
+            "num_attention_heads": 16, "intermediate_size": 4096, "vocab_size": 1000}});
+        gib(&fit_pipeline(name, sizes, flags)["stages"][0]["graphs_bytes"]) * 1024.0
+    };
+    // Without the engine's graphs, Higgs captures its 36 MLPs for each of 16 batch sizes.
+    assert_near(graphs("higgs_multimodal_qwen3", "--enforce-eager"), 85.0, 1.0);
+    assert!(graphs("fish_qwen3_omni", "--enforce-eager") < 0.001);
+}
+
+#[test]
 fn a_vocoder_keeps_a_state_for_each_stream() {
     let vocoder = |name, flags| fit_pipeline(name, json!({}), flags)["stages"][1].take();
     // Eight streams of 384 MiB, which grow as they speak.
