@@ -15,9 +15,9 @@ use crate::{Bench, Goal, workspace};
 const STREAMS: usize = 1000;
 const REQUESTS: usize = 10_000;
 /// Two cores carry this many of the peer's streams. The difference between a short and a long run
-/// leaves out what its start costs.
+/// leaves out what its start costs. That varies by seconds, so the long run must cost far more.
 const PEER_STREAMS: usize = 50;
-const PEER_REQUESTS: [usize; 2] = [50, 550];
+const PEER_REQUESTS: [usize; 2] = [50, 2550];
 
 pub(crate) fn goals(bench: &Bench) -> anyhow::Result<Vec<Goal>> {
     let limit = getrlimit(Resource::Nofile);
