@@ -10,7 +10,8 @@ use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::path::Path;
 
-use self::clock::{STAMP_S, ZONE_STEP_S};
+use stagefit_lines::{STAMP_S, ZONE_STEP_S};
+
 use self::diagnosis::Reading;
 pub(crate) use self::inspection::MODEL_INSPECTION;
 use self::lanes::Lanes;
@@ -22,12 +23,9 @@ use crate::recording::Recording;
 use crate::{Cause, Engine, Error, Options, Source, Span};
 
 mod capture;
-mod clock;
 mod diagnosis;
 mod figures;
-mod header;
 mod inspection;
-mod keywords;
 mod lanes;
 mod moments;
 mod process;

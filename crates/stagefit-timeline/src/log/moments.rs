@@ -3,10 +3,10 @@
 
 use std::collections::BTreeMap;
 
+use stagefit_lines::STAMP_S;
 use stagefit_units::StageId;
 
 use super::Launch;
-use super::clock::STAMP_S;
 use super::lanes::{Lane, Lanes};
 use super::process::{Kind, Process};
 use super::start::{Event, Start};

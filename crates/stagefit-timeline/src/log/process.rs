@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use memchr::memmem;
-
-use super::header::{Prefix, leading_number};
+use stagefit_lines::{Prefix, leading_number};
 
 /// Lines of further processes count as having no prefix.
 const MAX_PROCESSES: usize = 1024;
@@ -24,6 +23,7 @@ pub(super) enum Kind {
 pub(super) struct Process {
     pub(super) kind: Kind,
     pub(super) name: Vec<u8>,
+    is_server: bool,
     pub(super) pid: Option<u32>,
     pub(super) stage: Option<u32>,
     pub(super) replica: u32,
@@ -81,6 +81,7 @@ impl Processes {
         self.all.push(Process {
             kind: if stage.is_some() { Kind::Host } else { Kind::Launcher },
             name: Vec::new(),
+            is_server: false,
             pid,
             stage: None,
             replica: 0,
@@ -129,10 +130,11 @@ impl Process {
         self.stage = self.stage.or(number("_stage"));
         let replica = number("_replica").or(number("_DP")).or(number("EngineCore_"));
         self.replica = replica.unwrap_or(self.replica);
+        self.is_server = name.starts_with(b"APIServer") || name.starts_with(b"ApiServer");
         name.clone_into(&mut self.name);
     }
 
     pub(super) fn is_server(&self) -> bool {
-        self.name.starts_with(b"APIServer") || self.name.starts_with(b"ApiServer")
+        self.is_server
     }
 }

@@ -3,8 +3,8 @@
 //! A launcher prints a few lines once, early: the openers. The lines of its imports come before
 //! those and differ between installations, so the log's own first line serves to recognise them.
 
-use super::capture::Line;
-use super::header::{Header, Prefix};
+use stagefit_lines::{Header, Line, Prefix};
+
 use super::process::{Process, is_main_process};
 use super::start::Start;
 use super::tables::LineRule;
@@ -49,7 +49,7 @@ impl FirstLine {
             let message = header.after_stamp(line.text).filter(|_| while_importing);
             self.message = message.filter(|text| text.len() >= MIN_MESSAGE_LEN).map(<[u8]>::to_vec);
             self.is_settled = header.stamp.is_some();
-        } else if self.message.as_ref().is_some_and(|message| ends_with(line.text, message)) {
+        } else if self.message.as_ref().is_some_and(|message| line.ends_with(message)) {
             let place = Line { text: &[], ..*line };
             self.repeat = Some(Repeat { text: line.text.to_vec(), place });
         }
@@ -62,11 +62,6 @@ impl FirstLine {
     pub(super) fn take_repeat(&mut self) -> Option<Repeat> {
         self.repeat.take()
     }
-}
-
-/// This runs on every line, and comparing the last bytes in place spares nearly all the call.
-fn ends_with(line: &[u8], message: &[u8]) -> bool {
-    line.last_chunk::<8>() == message.last_chunk::<8>() && line.ends_with(message)
 }
 
 /// A line that may open a start.

@@ -6,9 +6,9 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
+use stagefit_lines::{Header, Line};
 
-use super::capture::{self, Line};
-use super::header::Header;
+use super::capture;
 use super::restart::{FirstLine, MAX_SILENCE_S, Opener};
 use super::start::{Fault, Hit, Start};
 use super::tables::{FaultRule, TABLES};
@@ -119,7 +119,7 @@ impl Scanner<'_> {
             _ => self.start.processes.identify(prefix, at_s),
         };
         self.last_printed = Some((line.number, process));
-        self.start.not_utf8 |= !line.text.is_ascii() && str::from_utf8(line.text).is_err();
+        self.start.not_utf8 |= !line.is_utf8();
 
         let is_stamped = header.stamp.is_some();
         if !self.candidates.is_empty() {

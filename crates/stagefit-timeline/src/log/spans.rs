@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use stagefit_lines::STAMP_S;
 use stagefit_units::{Basis, StageId};
 
-use super::clock::STAMP_S;
 use super::lanes::{Lane, Lanes};
 use super::moments::{Marks, Moments};
 use super::start::{Event, Start};

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::clock::Clock;
+use stagefit_lines::Clock;
+
 use super::process::{Kind, Processes};
 use super::tables::{FaultRule, LineRule, TABLES};
 use super::template::{self, Values};
@@ -68,6 +69,8 @@ pub(super) struct Start {
     /// Whether a server has said that it is ready, so that later lines are about serving.
     pub(super) ready: bool,
     timed_out: bool,
+    /// The last line that showed a process waiting.
+    idle_line: Option<u64>,
     hits_per_rule: BTreeMap<usize, usize>,
 }
 
@@ -94,6 +97,9 @@ impl Start {
         if !event.rule.launcher && event.rule.is_progress() {
             self.events.retain(|event| !event.rule.marks("ready"));
         }
+        if event.rule.marks("idle") {
+            self.idle_line = Some(event.line);
+        }
         let says_ready = event.rule.marks("ready");
         self.events.push(event);
         self.ready |= says_ready && BUILT.iter().any(|mark| self.has(mark));
@@ -108,8 +114,7 @@ impl Start {
 
     /// Whether the line just read shows its process at work, and not waiting or giving up.
     pub(super) fn is_at_work(&self, line: u64) -> bool {
-        let mut own = self.events.iter().rev().take_while(|event| event.line == line);
-        self.clock.bounds_s.is_some() && !self.timed_out && !own.any(|it| it.rule.marks("idle"))
+        self.clock.bounds_s.is_some() && !self.timed_out && self.idle_line != Some(line)
     }
 
     /// Forgets the time after the last known line, which the next start's first lines have added.

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use stagefit_lines::Keywords;
 
-use super::keywords::Keywords;
 use super::template::Template;
 use crate::Cause;
 

@@ -5,17 +5,14 @@
 use std::io::{self, Read};
 use std::path::Path;
 
+use stagefit_lines::{Clock, Header, Line, for_each_line};
 use stagefit_units::Bytes;
 
-pub(super) use self::lines::Line;
 use self::services::Services;
 use self::wrapping::{Joiner, Wrapping};
-use super::clock::Clock;
-use super::header::Header;
 use crate::Error;
 use crate::error::unreadable;
 
-mod lines;
 mod services;
 mod wrapping;
 
@@ -57,20 +54,20 @@ pub(super) fn for_each(
         }
         for_each_reversed(&bytes, visit_own)
     } else if let Some(mut joiner) = wrapping.and_then(Joiner::new) {
-        let whole = bytes.as_slice().chain(log);
-        let read = lines::for_each(whole, |piece| joiner.push(piece, &mut visit_own));
+        let mut whole = bytes.as_slice().chain(log);
+        let read = for_each_line(&mut whole, &mut |piece| joiner.push(piece, &mut visit_own));
         joiner.flush(&mut visit_own);
         read
     } else {
-        lines::for_each(bytes.as_slice().chain(log), visit_own)
+        for_each_line(&mut bytes.as_slice().chain(log), &mut visit_own)
     };
     read.map_err(unreadable(path))?;
     Ok(warnings)
 }
 
-fn lines_of(text: &[u8]) -> io::Result<Vec<Vec<u8>>> {
+fn lines_of(mut text: &[u8]) -> io::Result<Vec<Vec<u8>>> {
     let mut all = Vec::new();
-    lines::for_each(text, |line| all.push(line.text.to_vec()))?;
+    for_each_line(&mut text, &mut |line| all.push(line.text.to_vec()))?;
     all.retain(|line| !line.is_empty());
     Ok(all)
 }
@@ -103,7 +100,7 @@ fn for_each_reversed(text: &[u8], mut visit: impl FnMut(&Line)) -> io::Result<()
         reversed.push(b'\n');
         count += 1;
     }
-    lines::for_each(reversed.as_slice(), |line| {
+    for_each_line(&mut reversed.as_slice(), &mut |line| {
         visit(&Line { number: count + 1 - line.number, ..*line });
     })
 }

@@ -4,9 +4,8 @@
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
+use stagefit_lines::{Header, Line};
 
-use super::Line;
-use crate::log::header::Header;
 use crate::log::tables::TABLES;
 
 /// A stamp or a colour may come before the name.

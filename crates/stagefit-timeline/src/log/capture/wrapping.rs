@@ -4,9 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
-
-use super::Line;
-use crate::log::header::Header;
+use stagefit_lines::{Header, Line};
 
 /// The widths that windows have. The engine's own longest lines are far longer.
 const WIDTHS: RangeInclusive<usize> = 40..=400;

@@ -13,7 +13,8 @@ const WINDOW: usize = GRAM + STRIDE - 1;
 const SLOT_BITS: u32 = 18;
 const WORDS: usize = (1 << SLOT_BITS) / 64;
 
-pub(super) struct Keywords {
+/// A set of keywords to look for.
+pub struct Keywords {
     all: Vec<Vec<u8>>,
     /// A bit for each anchor's gram, which rules out most samples at one look.
     grams: Box<[u64; WORDS]>,
@@ -29,21 +30,29 @@ pub(super) struct Keywords {
 struct Anchor {
     keyword: usize,
     offset: usize,
+    /// The keyword's first bytes, which rule out most near misses.
+    head: [u8; GRAM],
 }
 
 impl Keywords {
-    pub(super) fn new(keywords: &[&[u8]]) -> Self {
+    /// Indexes the keywords.
+    ///
+    /// # Panics
+    ///
+    /// If there are too many for an automaton, which takes billions.
+    pub fn new(keywords: &[&[u8]]) -> Self {
         let mut grams: Box<[u64; WORDS]> = vec![0; WORDS].try_into().expect("it is that long");
         let (mut anchors, mut short) = (vec![Vec::new(); WORDS], Vec::new());
         for (keyword, text) in keywords.iter().enumerate() {
-            let Some(start) = text.len().checked_sub(WINDOW) else {
+            let Some((start, &head)) = text.len().checked_sub(WINDOW).zip(text.first_chunk())
+            else {
                 short.push(keyword);
                 continue;
             };
             for (offset, &gram) in text.array_windows().enumerate().skip(start) {
                 let (word, bit) = slot(gram);
                 grams[word] |= bit;
-                anchors[word].push(Anchor { keyword, offset });
+                anchors[word].push(Anchor { keyword, offset, head });
             }
         }
         let any_short = AhoCorasick::builder()
@@ -55,7 +64,7 @@ impl Keywords {
     }
 
     /// Replaces `found` with the indices of the keywords in `line`, in ascending order.
-    pub(super) fn find(&self, line: &[u8], found: &mut Vec<usize>) {
+    pub fn find(&self, line: &[u8], found: &mut Vec<usize>) {
         found.clear();
         let mut rest = line;
         while let Some(&gram) = rest.first_chunk::<GRAM>() {
@@ -76,11 +85,9 @@ impl Keywords {
     /// Adds the keywords that lie over the gram at `at`.
     #[cold]
     fn compare_at(&self, line: &[u8], at: usize, word: usize, found: &mut Vec<usize>) {
-        for &Anchor { keyword, offset } in &self.anchors[word] {
-            let (text, Some(start)) = (&self.all[keyword], at.checked_sub(offset)) else {
-                continue;
-            };
-            if line[start] == text[0] && line[start..].starts_with(text) {
+        for &Anchor { keyword, offset, head } in &self.anchors[word] {
+            let Some(rest) = at.checked_sub(offset).map(|start| &line[start..]) else { continue };
+            if rest.first_chunk() == Some(&head) && rest.starts_with(&self.all[keyword]) {
                 found.push(keyword);
             }
         }

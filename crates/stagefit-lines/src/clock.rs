@@ -1,25 +1,28 @@
 //! One running time from stamps that have no year and no zone.
 
-use super::header::{Header, Stamp};
+use crate::header::{Header, Stamp};
 
 const DAY_S: f64 = 86_400.0;
 const DAYS_BEFORE_MONTH: [u32; 12] = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334];
 
 /// A stamp is up to this much earlier than its line.
-pub(super) const STAMP_S: f64 = 1.0;
+pub const STAMP_S: f64 = 1.0;
 
 /// Zones differ by multiples of this.
-pub(super) const ZONE_STEP_S: f64 = 900.0;
+pub const ZONE_STEP_S: f64 = 900.0;
 
 /// Lines arrive out of order, but never by this much.
 const MAX_DISORDER_S: f64 = 600.0;
 
+/// The time of a log, in seconds, as its lines are read in order.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Clock {
+pub struct Clock {
     /// The earliest and the latest time so far.
-    pub(super) bounds_s: Option<(f64, f64)>,
-    pub(super) crossed_new_year: bool,
-    pub(super) went_back: bool,
+    pub bounds_s: Option<(f64, f64)>,
+    /// Whether January followed December.
+    pub crossed_new_year: bool,
+    /// Whether the stamps jumped back, so that some time is missing.
+    pub went_back: bool,
     last_stamp: Option<Stamp>,
     day: i64,
     /// What puts the engine's stamps in the zone of the stamps with a year.
@@ -33,12 +36,13 @@ pub(super) struct Clock {
 }
 
 impl Clock {
-    pub(super) fn now_s(&self) -> f64 {
+    /// The latest time so far.
+    pub fn now_s(&self) -> f64 {
         self.bounds_s.map_or(0.0, |(_, now_s)| now_s)
     }
 
     /// The time of a line. One without a stamp gets the latest time so far.
-    pub(super) fn read(&mut self, header: &Header) -> f64 {
+    pub fn read(&mut self, header: &Header) -> f64 {
         if let Some(elapsed) = header.elapsed {
             let began_s = self.bounds_s.map_or(0.0, |(_, now_s)| now_s - elapsed.seconds);
             let began_s = *self.process_began_s.get_or_insert(began_s);
@@ -56,12 +60,12 @@ impl Clock {
     }
 
     /// Whether stamps are finer than whole seconds.
-    pub(super) fn is_fine(&self) -> bool {
+    pub fn is_fine(&self) -> bool {
         self.process_began_s.is_some()
     }
 
     /// Takes a time that is known from elsewhere.
-    pub(super) fn advance(&mut self, at_s: f64) -> f64 {
+    pub fn advance(&mut self, at_s: f64) -> f64 {
         let (first_s, now_s) = self.bounds_s.unwrap_or((at_s, at_s));
         self.bounds_s = Some((first_s.min(at_s), now_s.max(at_s)));
         at_s

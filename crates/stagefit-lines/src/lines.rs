@@ -6,7 +6,6 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-/// A longer line is read as several.
 const BUFFER_LEN: usize = 256 * 1024;
 
 /// A log that was copied from a web page has these for some of its spaces.
@@ -15,17 +14,32 @@ static NO_BREAK_SPACE: LazyLock<Regex> =
 
 /// Text up to a line feed, or up to the carriage return with which a progress bar redraws itself.
 #[derive(Clone, Copy)]
-pub(in crate::log) struct Line<'a> {
-    pub(in crate::log) text: &'a [u8],
+pub struct Line<'a> {
+    /// Without its ending.
+    pub text: &'a [u8],
     /// As an editor counts, from 1.
-    pub(in crate::log) number: u64,
+    pub number: u64,
     /// The offset in the stream just past the text.
-    pub(in crate::log) end: u64,
+    pub end: u64,
     /// Whether a carriage return came before it, so that it goes on the same line as the last.
-    pub(in crate::log) redraws: bool,
+    pub redraws: bool,
 }
 
-pub(super) fn for_each(mut stream: impl Read, mut visit: impl FnMut(&Line)) -> io::Result<()> {
+impl Line<'_> {
+    /// Whether its text is valid UTF-8.
+    pub fn is_utf8(&self) -> bool {
+        self.text.is_ascii() || str::from_utf8(self.text).is_ok()
+    }
+
+    /// Whether it ends with `message`, which has at least eight bytes.
+    pub fn ends_with(&self, message: &[u8]) -> bool {
+        // Comparing the last bytes in place spares nearly every line the call.
+        self.text.last_chunk::<8>() == message.last_chunk::<8>() && self.text.ends_with(message)
+    }
+}
+
+/// Visits each line in order. A line longer than 256 KiB is read as several.
+pub fn for_each_line(stream: &mut dyn Read, visit: &mut dyn FnMut(&Line)) -> io::Result<()> {
     let mut buffer = vec![0; BUFFER_LEN];
     let (mut kept, mut offset, mut number) = (0, 0, 1);
     let mut redraws = false;

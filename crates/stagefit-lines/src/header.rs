@@ -18,41 +18,51 @@ const STAMP_LEN: usize = 14;
 
 /// `MM-DD HH:MM:SS`. A year is ignored, since the engine's stamps have none.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Stamp {
-    pub(super) month: u32,
-    pub(super) day: u32,
-    pub(super) seconds: f64,
+pub struct Stamp {
+    /// From 1.
+    pub month: u32,
+    /// From 1.
+    pub day: u32,
+    /// Since midnight.
+    pub seconds: f64,
 }
 
 /// llama.cpp's stamp and level: `MINUTES.SS.mmm.uuu I`.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Elapsed {
+pub struct Elapsed {
     /// Since its process began.
-    pub(super) seconds: f64,
+    pub seconds: f64,
     is_error: bool,
 }
 
 /// The innermost `(NAME pid=N)`, and a `[Stage-N]` tag.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Prefix<'a> {
-    pub(super) name: &'a [u8],
-    pub(super) pid: Option<u32>,
-    pub(super) stage: Option<u32>,
+pub struct Prefix<'a> {
+    /// The process's name; empty if the line has none.
+    pub name: &'a [u8],
+    /// Its id.
+    pub pid: Option<u32>,
+    /// The stage's number.
+    pub stage: Option<u32>,
 }
 
+/// What a line holds before its message.
 #[derive(Debug, Default)]
-pub(super) struct Header<'a> {
+#[non_exhaustive]
+pub struct Header<'a> {
     /// The engine's own stamp.
-    pub(super) stamp: Option<Stamp>,
+    pub stamp: Option<Stamp>,
     /// The stamp of a container runtime, the journal or another logger.
-    pub(super) dated: Option<Stamp>,
-    pub(super) elapsed: Option<Elapsed>,
+    pub dated: Option<Stamp>,
+    /// llama.cpp's stamp.
+    pub elapsed: Option<Elapsed>,
     /// The text before the engine's stamp, or the start of a line without one.
-    pub(super) lead: &'a [u8],
+    pub lead: &'a [u8],
 }
 
 impl<'a> Header<'a> {
-    pub(super) fn of(line: &'a [u8]) -> Self {
+    /// Reads a line's header. Any part may be missing.
+    pub fn of(line: &'a [u8]) -> Self {
         let mut header = Self { lead: &line[..line.len().min(PREFIX_LEN)], ..Self::default() };
         let starts = memchr::memchr_iter(b':', line).filter_map(|colon| colon.checked_sub(8));
         for (start, stamp) in starts.filter_map(|start| Some((start, stamp(&line[start..])?))) {
@@ -71,17 +81,18 @@ impl<'a> Header<'a> {
     }
 
     /// Whether the engine's logger stamped the line.
-    pub(super) fn is_stamped(&self) -> bool {
+    pub fn is_stamped(&self) -> bool {
         self.stamp.is_some() || self.elapsed.is_some()
     }
 
     /// What follows the engine's stamp in `line`, whose header this is.
-    pub(super) fn after_stamp<'l>(&self, line: &'l [u8]) -> Option<&'l [u8]> {
+    pub fn after_stamp<'l>(&self, line: &'l [u8]) -> Option<&'l [u8]> {
         let rest = &line[self.stamp.map(|_| self.lead.len() + STAMP_LEN)?..];
         Some(&rest[memchr::memchr(b' ', rest)?..])
     }
 
-    pub(super) fn prefix(&self) -> Prefix<'a> {
+    /// Who printed the line.
+    pub fn prefix(&self) -> Prefix<'a> {
         let lead = self.lead;
         let process = |equals: usize| {
             let before = lead[..=equals].strip_suffix(b" pid=")?;
@@ -103,7 +114,7 @@ impl<'a> Header<'a> {
     }
 
     /// Whether the line is logged below the level of an error.
-    pub(super) fn is_below_error(&self) -> bool {
+    pub fn is_below_error(&self) -> bool {
         if let Some(elapsed) = self.elapsed {
             return !elapsed.is_error;
         }
@@ -173,7 +184,7 @@ fn digit(byte: u8) -> Option<u32> {
 }
 
 /// The number that `text` begins with, and the rest.
-pub(super) fn leading_number(text: &[u8]) -> Option<(u32, &[u8])> {
+pub fn leading_number(text: &[u8]) -> Option<(u32, &[u8])> {
     let (mut number, mut rest) = (None, text);
     while let Some(next) = rest.first().copied().and_then(digit) {
         number = Some(number.unwrap_or(0_u32).checked_mul(10)?.checked_add(next)?);
