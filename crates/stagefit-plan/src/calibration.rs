@@ -2,37 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
 use stagefit_deploy::EngineVersion;
-use stagefit_files::Format;
+use stagefit_runner::{RECORD_FILE, Record};
 use stagefit_timeline::Stage as Logged;
-use stagefit_units::Bytes;
 
 use crate::Error;
 use crate::timing::Timing;
-
-const RUN_FILE: &str = "run.json";
-const RUN_FORMAT: Format = Format::new("stagefit.run", 1, Bytes::mib(256));
 
 /// The memory figures of one start, or the times of one run.
 #[derive(Clone, Debug)]
 pub struct Calibration {
     pub(crate) path: PathBuf,
     pub(crate) stages: Vec<Logged>,
-    /// The peaks of the whole run, if it is a run folder.
-    pub(crate) run: Option<Run>,
+    /// The record of the whole run, if it is a run folder.
+    pub(crate) run: Option<Record>,
     pub(crate) timing: Option<Timing>,
-}
-
-#[derive(Clone, Copy, Debug, Deserialize)]
-pub(crate) struct Run {
-    pub(crate) peak_memory_bytes: Bytes,
-    pub(crate) gpu: Option<GpuUse>,
-}
-
-#[derive(Clone, Copy, Debug, Deserialize)]
-pub(crate) struct GpuUse {
-    pub(crate) peak_bytes: Bytes,
 }
 
 impl Calibration {
@@ -42,9 +26,9 @@ impl Calibration {
         if let timing @ Some(_) = Timing::read(path)? {
             return Ok(Self { path: path.to_owned(), stages: Vec::new(), run: None, timing });
         }
-        let record = if path.ends_with(RUN_FILE) { path.to_owned() } else { path.join(RUN_FILE) };
-        let run: Option<Run> =
-            record.is_file().then(|| RUN_FORMAT.read_json(&record)).transpose()?;
+        let record =
+            if path.ends_with(RECORD_FILE) { path.to_owned() } else { path.join(RECORD_FILE) };
+        let run = record.is_file().then(|| Record::read(&record)).transpose()?;
         let stages = match stagefit_timeline::analyze(path) {
             Err(_) if run.is_some() => Vec::new(),
             start => start?.stages,

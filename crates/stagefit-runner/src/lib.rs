@@ -27,35 +27,48 @@ use std::io;
 use std::path::PathBuf;
 
 mod cpu_use;
+#[cfg(feature = "supervisor")]
 mod interrupt;
 mod lever;
 mod parts;
+#[cfg(feature = "supervisor")]
 mod protocol;
 mod record;
+#[cfg(feature = "supervisor")]
 mod run;
+#[cfg(feature = "supervisor")]
 mod secrets;
+#[cfg(feature = "supervisor")]
 mod spec;
+#[cfg(feature = "supervisor")]
 mod supervisor;
 
 pub use cpu_use::CpuUse;
+#[cfg(feature = "supervisor")]
 pub use interrupt::Interrupt;
 pub use lever::{Lever, LeverState, Levers};
 pub use parts::MemoryParts;
 pub use record::{
     GpuMethod, GpuUse, OutsideServer, ProcessRecord, Reach, Record, Sample, ServiceRecord, Status,
 };
+#[cfg(feature = "supervisor")]
 pub use run::{Run, find_program};
+#[cfg(feature = "supervisor")]
 pub use secrets::Secrets;
+#[cfg(feature = "supervisor")]
 pub use spec::{Limits, MemoryGuard, MemoryView, Pin, Service, Spec};
 pub use stagefit_files::Error as FileError;
+#[cfg(feature = "supervisor")]
 pub use stagefit_hardware::{Isa, Target};
 pub use stagefit_units::{Bytes, CpuSet};
+#[cfg(feature = "supervisor")]
 pub use supervisor::supervise_if_asked;
 
 /// The command's own output, in a run's folder.
 pub const LOG_FILE: &str = "stdout.log";
 /// The [`Record`], in a run's folder.
 pub const RECORD_FILE: &str = "run.json";
+#[cfg(feature = "supervisor")]
 const INDEX_FILE: &str = "lines.idx";
 
 /// Why a run could not be started or followed. A command that fails is a [`Status`], not an error.

@@ -2,10 +2,11 @@ use std::fmt;
 use std::path::Path;
 
 use serde::{Deserialize, Deserializer, Serialize};
-use stagefit_files::Format;
+use serde_json::{Map, Value, json};
+use stagefit_files::{Format, parse_json};
 use stagefit_units::{Bytes, CpuSet};
 
-use crate::{Error, Levers, MemoryParts, RECORD_FILE};
+use crate::{Error, FileError, Lever, Levers, MemoryParts, RECORD_FILE};
 
 pub(crate) const FORMAT: Format = Format::new("stagefit.run", 1, Bytes::mib(64));
 
@@ -115,9 +116,37 @@ pub struct Record {
 impl Record {
     /// Reads the record in a run's folder.
     pub fn load(folder: &Path) -> Result<Self, Error> {
-        FORMAT.read_json(&folder.join(RECORD_FILE)).map_err(|error| match error {
-            stagefit_files::Error::NewerSchema { .. } => Error::Refused(error.to_string()),
+        Self::read(&folder.join(RECORD_FILE)).map_err(|error| match error {
+            FileError::NewerSchema { .. } => Error::Refused(error.to_string()),
             error => error.into(),
+        })
+    }
+
+    /// Reads a record's file.
+    pub fn read(file: &Path) -> Result<Self, FileError> {
+        FORMAT.read_json(file)
+    }
+
+    /// Reads a file that may have been cut down to a few keys, as for a bug report. A missing
+    /// `started_at` or `wall_s` is then negative, any other figure 0, and the status [`Status::Ok`], so
+    /// draw no verdict from it.
+    pub fn salvage(file: &Path) -> Result<Self, FileError> {
+        let unset = Lever::not_applied("");
+        let mut keys = json!({
+            "schema": FORMAT.version, "command": [], "status": Status::Ok,
+            "started_at": -1, "wall_s": -1, "cpu_user_s": 0, "cpu_system_s": 0,
+            "peak_memory_bytes": 0, "peak_from_kernel": false,
+            "max_rss_bytes": 0, "peak_summed_rss_bytes": 0,
+            "levers": {"cpus": unset, "isa": unset, "memory": unset, "machine_view": unset, "gpu": unset},
+            "processes_ended": 0, "survivors": [], "processes": [], "samples": [],
+        });
+        let stored: Map<String, Value> = FORMAT.read_json(file)?;
+        for (key, value) in stored.into_iter().filter(|(_, value)| !value.is_null()) {
+            keys[key] = value;
+        }
+        parse_json(&keys.to_string()).map_err(|problem| FileError::Malformed {
+            path: file.to_owned(),
+            problem: problem.to_string(),
         })
     }
 }
@@ -219,10 +248,13 @@ pub struct ProcessRecord {
     /// Its id.
     pub pid: u32,
     /// The id of its parent when it was first seen.
+    #[serde(default)]
     pub parent: u32,
     /// Its last short name.
+    #[serde(default)]
     pub name: String,
     /// The start of its command line, with secrets hidden.
+    #[serde(default)]
     pub command: String,
     /// When it started, to the kernel's 10 ms.
     pub start_s: f64,
@@ -241,7 +273,9 @@ pub struct Sample {
     /// GPU memory over all devices, where NVML is present.
     pub gpu_memory_bytes: Option<Bytes>,
     /// CPU time so far.
+    #[serde(default)]
     pub cpu_s: f64,
     /// Live processes.
+    #[serde(default)]
     pub processes: usize,
 }

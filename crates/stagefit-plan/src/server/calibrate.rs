@@ -75,9 +75,9 @@ impl Calibration {
     }
 
     fn apply_peaks(&self, stage: &mut Stage) -> Result<String, Error> {
-        let run = self.run.ok_or_else(|| Error::NotARun { path: self.path.clone() })?;
+        let run = self.run.as_ref().ok_or_else(|| Error::NotARun { path: self.path.clone() })?;
         stage.measured.host_peak = Some(run.peak_memory_bytes);
-        stage.measured.gpu_peak = run.gpu.map(|gpu| gpu.peak_bytes);
+        stage.measured.gpu_peak = run.gpu.as_ref().map(|gpu| gpu.peak_bytes);
         stage.unmodelled.clear();
         Ok(format!(
             "Its memory is the peak of {}, and holds for that run's load.",
@@ -86,7 +86,8 @@ impl Calibration {
     }
 
     fn beside_exact_figures(&self) -> String {
-        let peak = self.run.map(|run| format!(" That run peaked at {}.", run.peak_memory_bytes));
+        let peak =
+            self.run.as_ref().map(|run| format!(" That run peaked at {}.", run.peak_memory_bytes));
         format!(
             "{} changed nothing: the weights and the cache follow exactly from the file.{}",
             self.path.display(),

@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 use std::fs::{self, File};
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use stagefit_runner::{FileError, LOG_FILE, RECORD_FILE, Record, Sample, Status};
 use stagefit_units::{Basis, Bytes};
 
-use super::{MAX_DOCUMENT, Options, bytecode, check_schema, fork, unreadable, unrecognised};
+use super::{MAX_DOCUMENT, Options, bytecode, fork, unreadable, unrecognised};
 use crate::log::{self, Launch};
 use crate::recording::Recording;
 use crate::setup::{Bytecode, Setup};
@@ -24,37 +24,7 @@ const MAX_FOLDER_DEPTH: usize = 4;
 const INSPECTOR: &str = "-m vllm.model_executor.models.registry";
 
 /// The exit status of a process that SIGKILL ended, and of a shell that waited for it.
-const KILLED: [i64; 2] = [-9, 137];
-
-/// The keys of `run.json` that matter here. Times are seconds since launch.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Run {
-    schema: Option<u64>,
-    command: Vec<String>,
-    status: Option<String>,
-    returncode: Option<i64>,
-    started_at: Option<f64>,
-    wall_s: Option<f64>,
-    processes: Vec<Process>,
-    samples: Vec<Sample>,
-}
-
-#[derive(Deserialize)]
-struct Process {
-    pid: u32,
-    #[serde(default)]
-    command: String,
-    start_s: f64,
-    end_s: Option<f64>,
-}
-
-#[derive(Deserialize)]
-struct Sample {
-    t_s: f64,
-    memory_bytes: Option<Bytes>,
-    gpu_memory_bytes: Option<Bytes>,
-}
+const KILLED: [i32; 2] = [-9, 137];
 
 #[derive(Deserialize)]
 struct Server {
@@ -63,46 +33,44 @@ struct Server {
 
 pub(super) fn read(folder: &Path, options: &Options) -> Result<Recording, Error> {
     let mut folder = Folder { path: folder, warnings: Vec::new() };
-    let run: Run = folder.json("run.json").unwrap_or_default();
-    check_schema(&folder.path.join("run.json"), run.schema)?;
+    let run = folder.record()?;
+    let run = run.as_ref();
     let server: Option<Server> = folder.json("server.json");
     let launch = Launch {
-        started_at: run.started_at,
-        wall_s: run.wall_s,
         ready_s: server.as_ref().and_then(|server| server.ready_s),
         never_ready: server.as_ref().is_some_and(|server| server.ready_s.is_none()),
-        process_starts: run
-            .processes
-            .iter()
-            .map(|process| (process.pid, process.start_s))
-            .collect(),
-        inspections: run.inspections(),
         line_times: folder.line_times(),
+        ..run.map(launch_of).unwrap_or_default()
     };
+    let failure = |engine| run.and_then(|run| failure_of(run, engine));
 
     let log = folder.log(options, &launch)?;
     let timeline = folder.records()?.into_recording(&launch);
     let mut recording = match timeline {
         Some(timeline) => merged(timeline, log, &launch),
-        None if log.is_none() && server.is_none() && run.failure(None).is_none() => {
+        None if log.is_none() && server.is_none() && failure(None).is_none() => {
             return Err(unrecognised(folder.path));
         }
-        None => log.unwrap_or_else(|| Recording::new(Source::Run, 0.0, run.wall_s.unwrap_or(0.0))),
+        None => {
+            log.unwrap_or_else(|| Recording::new(Source::Run, 0.0, launch.wall_s.unwrap_or(0.0)))
+        }
     };
     if let Some(ready_s) = launch.ready_s {
         (recording.end_s, recording.ready, recording.failure) = (ready_s, true, None);
     }
     recording.ready &= !launch.never_ready;
     if !recording.ready && recording.failure.is_none() {
-        recording.failure = run.failure(recording.setup.engine);
+        recording.failure = failure(recording.setup.engine);
     }
-    recording.setup.bytecode = run.bytecode();
     recording.setup.imports_timed = folder.path.join("imports").is_dir();
-    recording.setup.command.clone_from(&run.command);
-    if run.status.is_some() || server.is_some() {
+    if run.is_some() || server.is_some() {
         recording.source = Source::Run;
     }
-    recording.memory.extend(run.counters(recording.start_s, recording.end_s));
+    if let Some(run) = run {
+        recording.setup.bytecode = bytecode_of(run, &launch);
+        recording.setup.command.clone_from(&run.command);
+        recording.memory.extend(counters(run, recording.start_s, recording.end_s));
+    }
     recording.warnings.extend(folder.warnings);
     Ok(recording)
 }
@@ -148,62 +116,78 @@ fn timed_only_in(log: &[Span], timeline: &[Span]) -> Vec<Span> {
     log.iter().filter(adds).cloned().collect()
 }
 
-impl Run {
-    fn inspections(&self) -> Vec<Range<f64>> {
-        let inspectors = self.processes.iter().filter(|it| it.command.ends_with(INSPECTOR));
-        inspectors.filter_map(|it| Some(it.start_s..it.end_s.or(self.wall_s)?)).collect()
-    }
+/// A salvaged record has a negative time for one that it lacks.
+fn stated(seconds: f64) -> Option<f64> {
+    (seconds >= 0.0).then_some(seconds)
+}
 
-    fn bytecode(&self) -> Option<Bytecode> {
-        let mut programs = self.processes.iter().filter_map(|it| it.command.split(' ').next());
-        programs.find_map(|program| bytecode::at_launch(Path::new(program), self.started_at?))
+fn launch_of(run: &Record) -> Launch {
+    let wall_s = stated(run.wall_s);
+    let inspectors = run.processes.iter().filter(|it| it.command.ends_with(INSPECTOR));
+    Launch {
+        started_at: stated(run.started_at),
+        wall_s,
+        process_starts: run.processes.iter().map(|it| (it.pid, it.start_s)).collect(),
+        inspections: inspectors.filter_map(|it| Some(it.start_s..it.end_s.or(wall_s)?)).collect(),
+        ..Launch::default()
     }
+}
 
-    /// What the runner saw, for a run whose log names no cause.
-    fn failure(&self, engine: Option<Engine>) -> Option<Failure> {
-        let after = self.wall_s.map(|wall_s| format!(" after {wall_s:.0} s")).unwrap_or_default();
-        let (cause, message, remedy) = match self.status.as_deref()? {
-            "timeout" => (
-                Cause::Timeout,
-                format!("stagefit's time limit stopped the run{after}, before it was ready"),
-                format!("Raise --timeout-s, for example to {:.0}.", self.wall_s.unwrap_or(300.0).ceil() * 2.0),
-            ),
-            "out_of_memory" => (
-                Cause::OutOfMemory,
-                format!("the memory guard stopped the run{after}, before it was ready"),
-                "Raise the memory limit, or shrink the stages: `stagefit fit` shows what they need."
-                    .to_owned(),
-            ),
-            "failed" if self.returncode.is_some_and(|code| KILLED.contains(&code)) => (
-                Cause::OutOfMemory,
-                format!("SIGKILL ended the command{after}"),
-                format!(
-                    "That is most often the kernel, when RAM runs out; dmesg shows it. Raise the \
-                     memory limit, or {}.",
-                    log::use_less(engine)
-                ),
-            ),
-            "failed" => {
-                let code = self.returncode.map(|code| format!(" with status {code}"));
-                let message = format!("the command ended{}{after}", code.unwrap_or_default());
-                (Cause::Other, message, "Read the end of stdout.log.".to_owned())
-            }
-            _ => return None,
-        };
-        Some(Failure::new(cause, message, remedy))
-    }
+fn bytecode_of(run: &Record, launch: &Launch) -> Option<Bytecode> {
+    let mut programs = run.processes.iter().filter_map(|it| it.command.split(' ').next());
+    programs.find_map(|program| bytecode::at_launch(Path::new(program), launch.started_at?))
+}
 
-    fn counters(&self, start_s: f64, end_s: f64) -> impl Iterator<Item = Counter> {
-        let counter = |name: &str, amount: fn(&Sample) -> Option<Bytes>| {
-            let during =
-                self.samples.iter().filter(|sample| (start_s..=end_s).contains(&sample.t_s));
-            let points = during.filter_map(|sample| Some((sample.t_s, amount(sample)?))).collect();
-            Counter { name: name.to_owned(), stage_id: None, points }
-        };
-        [counter("host memory", |s| s.memory_bytes), counter("GPU memory", |s| s.gpu_memory_bytes)]
-            .into_iter()
-            .filter(|counter| !counter.points.is_empty())
-    }
+/// What the runner saw, for a run whose log names no cause.
+fn failure_of(run: &Record, engine: Option<Engine>) -> Option<Failure> {
+    let after =
+        stated(run.wall_s).map(|wall_s| format!(" after {wall_s:.0} s")).unwrap_or_default();
+    let (cause, message, remedy) = match run.status {
+        Status::Timeout => (
+            Cause::Timeout,
+            format!("stagefit's time limit stopped the run{after}, before it was ready"),
+            format!(
+                "Raise --timeout-s, for example to {:.0}.",
+                stated(run.wall_s).unwrap_or(300.0).ceil() * 2.0
+            ),
+        ),
+        Status::OutOfMemory => (
+            Cause::OutOfMemory,
+            format!("the memory guard stopped the run{after}, before it was ready"),
+            "Raise the memory limit, or shrink the stages: `stagefit fit` shows what they need."
+                .to_owned(),
+        ),
+        Status::Failed if run.returncode.is_some_and(|code| KILLED.contains(&code)) => (
+            Cause::OutOfMemory,
+            format!("SIGKILL ended the command{after}"),
+            format!(
+                "That is most often the kernel, when RAM runs out; dmesg shows it. Raise the \
+                 memory limit, or {}.",
+                log::use_less(engine)
+            ),
+        ),
+        Status::Failed => {
+            let code = run.returncode.map(|code| format!(" with status {code}"));
+            let message = format!("the command ended{}{after}", code.unwrap_or_default());
+            (Cause::Other, message, "Read the end of stdout.log.".to_owned())
+        }
+        Status::Ok | Status::Interrupted => return None,
+    };
+    Some(Failure::new(cause, message, remedy))
+}
+
+fn counters(run: &Record, start_s: f64, end_s: f64) -> impl Iterator<Item = Counter> {
+    let counter = |name: &str, amount: fn(&Sample) -> Option<Bytes>| {
+        let during = run.samples.iter().filter(|sample| (start_s..=end_s).contains(&sample.t_s));
+        let points = during.filter_map(|sample| Some((sample.t_s, amount(sample)?))).collect();
+        Counter { name: name.to_owned(), stage_id: None, points }
+    };
+    [
+        counter("host memory", |s| Some(s.memory_bytes)),
+        counter("GPU memory", |s| s.gpu_memory_bytes),
+    ]
+    .into_iter()
+    .filter(|counter| !counter.points.is_empty())
 }
 
 /// A damaged file is passed over with a warning, since the others may still tell the story.
@@ -225,6 +209,15 @@ impl Folder<'_> {
         self.or_warn(stagefit_files::read_json(&self.existing(name)?, MAX_DOCUMENT))
     }
 
+    fn record(&mut self) -> Result<Option<Record>, Error> {
+        match self.existing(RECORD_FILE).map(|file| Record::salvage(&file)).transpose() {
+            Err(FileError::NewerSchema { path, schema }) => {
+                Err(Error::NewerSchema { path, schema })
+            }
+            read => Ok(self.or_warn(read).flatten()),
+        }
+    }
+
     fn text(&mut self, path: &Path) -> String {
         let bytes = self.or_warn(stagefit_files::read(path, MAX_DOCUMENT)).unwrap_or_default();
         String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned()
@@ -240,7 +233,7 @@ impl Folder<'_> {
     }
 
     fn log(&self, options: &Options, launch: &Launch) -> Result<Option<Recording>, Error> {
-        let Some(path) = self.existing("stdout.log") else { return Ok(None) };
+        let Some(path) = self.existing(LOG_FILE) else { return Ok(None) };
         log::read(File::open(&path).map_err(unreadable(&path))?, &path, options, launch)
     }
 
@@ -258,7 +251,7 @@ impl Folder<'_> {
         }
         let mut records = fork::Records::default();
         let beside = files_under(self.path, "worker_", "jsonl", 0);
-        let is_run = self.existing("stdout.log").is_some();
+        let is_run = self.existing(LOG_FILE).is_some();
         let below = || files_under(self.path, "worker_", "jsonl", MAX_FOLDER_DEPTH);
         for path in if beside.is_empty() && is_run { below() } else { beside } {
             records.add_lines(&path, &self.text(&path));

@@ -128,3 +128,13 @@ fn a_command_that_sigkill_ended_ran_out_of_memory() {
         assert_eq!(start.failure.unwrap().cause, Cause::OutOfMemory);
     }
 }
+
+#[test]
+fn a_record_that_is_cut_down_still_counts_and_a_damaged_one_is_passed_over() {
+    let start = of_files(&[("stdout.log", ""), ("run.json", r#"{"status": "timeout"}"#)]).unwrap();
+    assert_eq!(start.failure.unwrap().cause, Cause::Timeout);
+
+    let log = text("logs/vllm-two-ranks.log");
+    let start = of_files(&[("stdout.log", &log), ("run.json", r#"{"wall_s": "long"}"#)]).unwrap();
+    assert_warns(&start, "run.json");
+}
