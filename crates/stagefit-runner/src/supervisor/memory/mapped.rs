@@ -95,6 +95,11 @@ impl MappedFiles {
         self.undecided + processes.iter().map(growth).sum()
     }
 
+    /// Whether it takes another walk to tell if the pages that were touched are in use.
+    pub(super) fn is_undecided(&self) -> bool {
+        self.undecided > LITTLE
+    }
+
     /// All that is mapped, and may turn out to count.
     pub(super) fn uncounted(&self, processes: &[Snapshot]) -> Bytes {
         processes.iter().map(|it| it.resident.file.saturating_sub(self.of(it))).sum()
@@ -127,7 +132,7 @@ impl MappedFiles {
         self.undecided = self.files.values().map(Usage::undecided).sum();
 
         let is_in_a_pass = self.files.values().any(|usage| usage.is_in_a_pass);
-        if is_serving || (self.undecided > LITTLE && !is_in_a_pass) {
+        if is_serving || (self.is_undecided() && !is_in_a_pass) {
             for process in processes {
                 process::clear_referenced_files(process.pid);
             }

@@ -99,7 +99,8 @@ impl MemoryMeter {
             self.walk(&interval, occasion);
             parts = self.estimate(&now);
             let surprise = parts.host().0.abs_diff(estimate.host().0);
-            self.ration.charge(start, resident, surprise > estimate.host().0 / 50);
+            let found_news = surprise > estimate.host().0 / 50 || self.mapped.is_undecided();
+            self.ration.charge(start, resident, found_news);
             // Pages that were taken and lazily freed since the last sample were needed meanwhile.
             let lately_needed = parts.private_bytes + self.private.lately_freed(&interval);
             parts.private_bytes =

@@ -67,14 +67,14 @@ impl Ration {
     }
 
     /// Pays for a walk that began at `start` of this thread's CPU time.
-    pub(super) fn charge(&mut self, start: Duration, resident: Bytes, was_surprising: bool) {
+    pub(super) fn charge(&mut self, start: Duration, resident: Bytes, found_news: bool) {
         let cost_s = thread_cpu_time().saturating_sub(start).as_secs_f64();
         // Walks that could not wait must not put the others off for ever.
         self.credit_s = (self.credit_for(cost_s) - cost_s).max(-cost_s);
         self.last_walk = Instant::now();
         self.last_cost_s = cost_s;
         self.last_resident = resident;
-        self.pause = if was_surprising { SHORTEST_PAUSE } else { self.pause * 2.0 };
+        self.pause = if found_news { SHORTEST_PAUSE } else { self.pause * 2.0 };
     }
 
     /// Credit is saved up no further than the next walks need.
