@@ -1,13 +1,13 @@
 //! What many callers cost the client, against `GuideLLM` on the same stand-in.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use duct::cmd;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::Value;
-use stagefit_units::Bytes;
+use stagefit_units::{Bytes, percentile};
 
 use crate::stand_in::{FIRST_TOKEN, StandIn};
 use crate::{Bench, Goal, workspace};
@@ -60,8 +60,9 @@ pub(crate) fn goals(bench: &Bench) -> anyhow::Result<Vec<Goal>> {
         level["failed"] == 0 && level["most_open"] == STREAMS,
         "the streams were not held: {level}"
     );
-    let added_ms =
+    let late_ms =
         level["ttft_p95"].as_f64().context("no first token")? - FIRST_TOKEN.as_secs_f64() * 1e3;
+    let added_ms = added_p95_ms(&results.path().join("board/requests.json"))?;
 
     let [few, more] = PEER_REQUESTS;
     let per_request_ms = |few: Cost, more: Cost| {
@@ -79,7 +80,7 @@ pub(crate) fn goals(bench: &Bench) -> anyhow::Result<Vec<Goal>> {
         Goal {
             subject: "load: what it adds to their first token, at the 95th percentile",
             target: "under 5 ms",
-            measured: format!("{added_ms:.2} ms"),
+            measured: format!("{added_ms:.2} ms ({late_ms:.2} ms with the stand-in's own delay)"),
             met: added_ms < 5.0,
         },
         Goal {
@@ -92,6 +93,14 @@ pub(crate) fn goals(bench: &Bench) -> anyhow::Result<Vec<Goal>> {
             met: ours_ms <= peer_ms / 10.0,
         },
     ])
+}
+
+/// Each request's wait for its first token, less the time for which the stand-in held it.
+fn added_p95_ms(file: &Path) -> anyhow::Result<f64> {
+    let requests: Vec<Value> = stagefit_files::read_json(file, Bytes::mib(64))?;
+    let added = |it: &Value| Some(it["ttft_ms"].as_f64()? - it["prompt_tokens"].as_f64()? / 1e3);
+    let added_ms: Option<Vec<f64>> = requests.iter().map(added).collect();
+    added_ms.and_then(|all| percentile(&all, 0.95)).context("a request has no times")
 }
 
 /// That of a whole process tree.

@@ -1,4 +1,7 @@
 //! A chat server whose timing is known. It is one thread, so that it leaves a core to its callers.
+//!
+//! It is late itself when it waits for a CPU. So each answer gives, as its `prompt_tokens`, the
+//! microseconds from the reading of its request to the sending of its first token.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
@@ -13,6 +16,7 @@ pub(crate) const FIRST_TOKEN: Duration = Duration::from_millis(100);
 const BETWEEN_TOKENS: Duration = Duration::from_millis(50);
 /// Answers differ in length, as real ones do, so that callers do not stay in step.
 const TOKENS: std::ops::Range<usize> = 20..61;
+const MOST_STREAMS: i32 = 2048;
 const IDLE: Duration = Duration::from_micros(200);
 const HEAD: &str =
     "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nConnection: close\r\n\r\n";
@@ -27,7 +31,9 @@ pub(crate) struct StandIn {
 impl StandIn {
     pub(crate) fn start() -> anyhow::Result<Self> {
         let listener = TcpListener::bind("127.0.0.1:0")?;
-        rustix::net::listen(&listener, 4096)?;
+        rustix::net::listen(&listener, MOST_STREAMS)?;
+        // Growing the table of descriptors later would stall the first answers.
+        rustix::io::fcntl_dupfd_cloexec(&listener, MOST_STREAMS)?;
         listener.set_nonblocking(true)?;
         let stand_in = Self { address: listener.local_addr()?, is_dropped: Arc::default() };
         let is_dropped = Arc::clone(&stand_in.is_dropped);
@@ -53,10 +59,17 @@ impl Drop for StandIn {
 #[derive(Default)]
 struct Server {
     reading: Vec<(TcpStream, Vec<u8>)>,
-    /// By number: the connection, the tokens sent, and the tokens to send.
-    answering: HashMap<usize, (TcpStream, usize, usize)>,
+    answering: HashMap<usize, Answer>,
     due: BinaryHeap<Reverse<(Instant, usize)>>,
     answers: usize,
+}
+
+struct Answer {
+    stream: TcpStream,
+    tokens: usize,
+    sent: usize,
+    asked: Instant,
+    held: Duration,
 }
 
 impl Server {
@@ -79,8 +92,10 @@ impl Server {
             } else if request.ends_with(b"}") {
                 self.answers += 1;
                 let tokens = TOKENS.start + self.answers * 17 % TOKENS.len();
-                self.answering.insert(self.answers, (stream, 0, tokens));
-                self.due.push(Reverse((Instant::now() + FIRST_TOKEN, self.answers)));
+                let asked = Instant::now();
+                let answer = Answer { stream, tokens, sent: 0, asked, held: Duration::ZERO };
+                self.answering.insert(self.answers, answer);
+                self.due.push(Reverse((asked + FIRST_TOKEN, self.answers)));
             } else {
                 self.reading.push((stream, request));
             }
@@ -91,12 +106,16 @@ impl Server {
         let now = Instant::now();
         while let Some(&Reverse((due, number))) = self.due.peek().filter(|next| next.0.0 <= now) {
             self.due.pop();
-            let Some((stream, sent, tokens)) = self.answering.get_mut(&number) else { continue };
-            *sent += 1;
-            let is_last = sent == tokens;
-            let head = if *sent == 1 { HEAD } else { "" };
-            let end = if is_last { ending(*tokens) } else { String::new() };
-            if stream.write_all([head, TOKEN, &end].concat().as_bytes()).is_err() || is_last {
+            let Some(answer) = self.answering.get_mut(&number) else { continue };
+            answer.sent += 1;
+            let is_last = answer.sent == answer.tokens;
+            let mut head = "";
+            if answer.sent == 1 {
+                (head, answer.held) = (HEAD, answer.asked.elapsed());
+            }
+            let end = if is_last { ending(answer) } else { String::new() };
+            if answer.stream.write_all([head, TOKEN, &end].concat().as_bytes()).is_err() || is_last
+            {
                 self.answering.remove(&number);
             } else {
                 self.due.push(Reverse((due + BETWEEN_TOKENS, number)));
@@ -105,7 +124,8 @@ impl Server {
     }
 }
 
-fn ending(tokens: usize) -> String {
-    let usage = serde_json::json!({"choices": [], "usage": {"prompt_tokens": 8, "completion_tokens": tokens}});
+fn ending(answer: &Answer) -> String {
+    let (held_us, tokens) = (answer.held.as_micros() as u64, answer.tokens);
+    let usage = serde_json::json!({"choices": [], "usage": {"prompt_tokens": held_us, "completion_tokens": tokens}});
     format!("data: {usage}\n\ndata: [DONE]\n\n")
 }
