@@ -68,8 +68,8 @@ pub use supervisor::supervise_if_asked;
 pub const LOG_FILE: &str = "stdout.log";
 /// The [`Record`], in a run's folder.
 pub const RECORD_FILE: &str = "run.json";
-#[cfg(feature = "supervisor")]
-const INDEX_FILE: &str = "lines.idx";
+/// When the command's output was written, in a run's folder.
+pub const INDEX_FILE: &str = "lines.idx";
 
 /// Why a run could not be started or followed. A command that fails is a [`Status`], not an error.
 #[derive(Debug, thiserror::Error)]

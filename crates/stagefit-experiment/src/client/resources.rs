@@ -60,8 +60,8 @@ impl Resources {
             setrlimit(Resource::Nofile, Rlimit { current: Some(needed), ..limit })
                 .map_err(|errno| Error::io("raise the limit on open files")(errno.into()))?;
         }
-        // The kernel stalls every new connection for 10 ms or more whenever it doubles the table of
-        // descriptors, so that is done now. If it fails, the table grows as it would have.
+        // The kernel holds up new connections while it doubles the table of descriptors, so that
+        // is done now. If it fails, the table grows as it would have.
         let highest = i32::try_from(needed - 1).unwrap_or_default();
         let _ = rustix::io::fcntl_dupfd_cloexec(std::io::stderr(), highest);
         Ok(())

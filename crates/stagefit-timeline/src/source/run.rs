@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use stagefit_runner::{FileError, LOG_FILE, RECORD_FILE, Record, Sample, Status};
+use stagefit_runner::{FileError, INDEX_FILE, LOG_FILE, RECORD_FILE, Record, Sample, Status};
 use stagefit_units::{Basis, Bytes};
 
 use super::{MAX_DOCUMENT, Options, bytecode, fork, unreadable, unrecognised};
@@ -228,7 +228,7 @@ impl Folder<'_> {
             let (offset, seconds) = line.split_once(' ')?;
             Some((offset.parse().ok()?, seconds.parse().ok().filter(|s: &f64| s.is_finite())?))
         };
-        let text = self.existing("lines.idx").map(|path| self.text(&path)).unwrap_or_default();
+        let text = self.existing(INDEX_FILE).map(|path| self.text(&path)).unwrap_or_default();
         text.lines().filter_map(entry).collect()
     }
 

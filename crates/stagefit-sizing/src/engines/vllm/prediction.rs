@@ -61,6 +61,7 @@ impl Rank<'_> {
             let encoder = encoder.map_or(Bytes::ZERO, |encoder| encoder.weights);
             weights.bytes = weights.bytes.saturating_sub(offloaded) + encoder;
         }
+        let auxiliary_graphs = self.auxiliary_graphs();
         let graphs_rule = match self.engine.flavour {
             Flavour::Omni => Rule::OmniGraphsInBudget,
             _ => Rule::GraphsInBudget,
@@ -69,8 +70,8 @@ impl Rank<'_> {
             weights,
             activation,
             overhead: Amount::process(overhead),
-            graphs: self.graphs(),
-            auxiliary_graphs: self.auxiliary_graphs(),
+            graphs: self.graphs(auxiliary_graphs),
+            auxiliary_graphs,
             context: if context == Bytes::ZERO { Amount::NONE } else { Amount::process(context) },
             host: Amount::process(host),
             offloaded,
@@ -199,11 +200,11 @@ impl Rank<'_> {
         self.limits.dtype.size().scale(elements * self.allocator_slack()) * frames
     }
 
-    fn graphs(&self) -> Option<Amount> {
-        let auxiliary = self.auxiliary_graphs();
-        let bytes = if !self.limits.graphs && auxiliary == Bytes::ZERO {
+    fn graphs(&self, auxiliary: Bytes) -> Option<Amount> {
+        if !self.limits.graphs && auxiliary == Bytes::ZERO {
             return Some(Amount::NONE);
-        } else if !self.limits.graphs {
+        }
+        let bytes = if !self.limits.graphs {
             Bytes::ZERO
         } else if self.stage.has_cache() {
             let model = self.stage.geometry.as_ref()?;
